@@ -123,3 +123,29 @@ def test_a_modest_references_word_counts_as_its_record_warrants():
         return missing_scores(usual, sure + results(forgotten, 0.5) + results(faint, 0.1))
 
     assert min(scores_where_labelled_objects_get(0.5)) >= 0.2 > max(scores_where_labelled_objects_get(0.95))
+
+
+def test_an_image_with_only_a_crowd_was_not_skipped():
+    usual, skipped = ordinary(120), range(121, 141)
+    crowd = [(141, "wire", (400, 20, 100, 100), {"iscrowd": 1})]
+    unlabelled = results(((image, "cat", SEEN) for image in (*skipped, 141)), 0.6)
+    report = lederr.audit(coco(usual + crowd, skipped), predictions=results(usual) + unlabelled, overrides=QUICK)
+    [in_skipped], [beside_a_crowd] = likely(report, 121, 0), likely(report, 141, 0)
+    assert in_skipped["score"] > 1.5 * beside_a_crowd["score"]
+
+
+def test_a_wrong_size_counts_for_less_where_its_opposite_is_as_common():
+    usual, wide = ordinary(300), (85, 285, 80, 80)
+
+    def loose_over_shifted(in_other_images):
+        pairs, rng = [(wide, SEEN), ((125, 305, 50, 50), SEEN), in_other_images] * 15, np.random.default_rng(0)
+        labels, seen = (
+            [(image, "cat", (pair[side] + rng.normal(0, 2, 4)).tolist()) for image, pair in enumerate(pairs, 1)]
+            for side in (0, 1)
+        )
+        report = lederr.audit(coco(usual + labels), predictions=results(usual + seen), overrides=QUICK)
+        loose, shifted = ([likely(report, image, 0)[0] for image in range(first, 46, 3)] for first in (1, 2))
+        assert {one["kind"] for one in loose + shifted} == {"misplaced"}
+        return np.mean([one["score"] for one in loose]) / np.mean([one["score"] for one in shifted])
+
+    assert loose_over_shifted((SEEN, wide)) < 0.8 * loose_over_shifted((SEEN, SEEN))

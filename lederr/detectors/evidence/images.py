@@ -5,7 +5,7 @@ import numpy as np
 from lederr.detectors.candidates import Candidates, Scope
 from lederr.detectors.candidates.objects import ObjectCandidates
 from lederr.detectors.candidates.overlaps import at
-from lederr.detectors.evidence.table import Columns, Lowers, Raises
+from lederr.detectors.evidence.table import Columns, Looks, Lowers, Raises
 from lederr.structures import Kind, Task
 from lederr.structures.boxes import Floats
 
@@ -37,4 +37,5 @@ def columns(candidates: Candidates) -> Columns:
         Lowers("image_fit", Kind.MISPLACED): mean_of_others(own["fit"], own["compared"], 0.8),
         "image_growth": mean_of_others(own["growth"], own["compared"], 0),
         Raises("image_unlabelled", Kind.MISSING): mean_of_others(unmatched, sightings, 0.1),
+        Looks("image_bare"): np.array([not one.labels.regions for one in candidates.samples])[candidates.sample],
     }

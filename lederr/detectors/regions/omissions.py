@@ -64,7 +64,7 @@ def _curve(labelled: Floats, unlabelled: Floats) -> tuple[float, float]:
 
 def _skipped(given: Evidence) -> float:
     sightings = np.bincount(given.sample, np.where(given.is_label, given["support"], given["disagreement"]) ** 2)
-    is_bare = np.bincount(given.sample, given["labels_in_image"]) == 0
+    is_bare = np.bincount(given.sample, given["image_bare"]) > 0
     in_bare, in_others = (np.minimum(sightings[side & (sightings > 0)], 1) for side in (is_bare, ~is_bare))
     if not len(in_others):
         return 0

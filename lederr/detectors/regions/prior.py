@@ -57,7 +57,7 @@ class Prior:
         of_label = silence * expit(12 * (MATCH - table["own_fit"]))
         unusual = 1 - self.omissions.habit  # where every image lacks labels, that one does says little
         part = unusual * _UNLABELLED_PART * logit(table["image_unlabelled"].clip(0.5, 0.95))
-        whole = _UNLABELLED_IMAGE * self.omissions.skipped * (table["labels_in_image"] == 0)
+        whole = _UNLABELLED_IMAGE * self.omissions.skipped * table["image_bare"]
         of_object = unusual * _UNLABELLED_OBJECT + self.omissions.modesty(table["disagreement"].astype(float))
         of_object += np.maximum(part, whole) * ("image_unlabelled" not in self.hidden)
         return np.where(table.is_label, of_label, of_object)

@@ -14,8 +14,10 @@ from lederr.detectors.evidence.table import Evidence
 from lederr.detectors.regions.lessons import Lessons
 from lederr.detectors.regions.prior import Prior, plain_log_odds
 from lederr.detectors.regions.profile import Profile, described
+from lederr.detectors.regions.resizing import Resizing
 from lederr.detectors.regions.settings import RegionsSettings
 from lederr.detectors.regions.trees import Trees, grow
+from lederr.structures import Task
 from lederr.structures.boxes import Floats
 from lederr.support.seeds import generator
 from lederr.support.workers import Workers
@@ -42,6 +44,7 @@ class Ranker:
     trees: dict[Head, Trees | None]
     prevalence: Floats  # for each kind, the log odds that it gains by how common it seems in the dataset
     prior: Prior
+    resizing: Resizing | None
     rule_weight: float
 
     def log_odds(self, table: Evidence, plain_kinds: Ints) -> Floats:
@@ -49,7 +52,11 @@ class Ranker:
         learned = _learned(table, self.trees, plain_kinds) + self.prevalence
         earned = (1 - self.rule_weight) * np.where(table.is_label, 1, self.prior.trust_in_drops)
         plain = plain_log_odds(table)
-        total = earned * logsumexp(learned, 1) + (1 - earned) * plain + self.prior.shift(table)
+        total = (
+            earned * logsumexp(_doubted(learned, table, self.resizing), 1)
+            + (1 - earned) * plain
+            + self.prior.shift(table)
+        )
         lead = max(self.prevalence[SPURIOUS] - self.prevalence[MISPLACED], 0) + _LEAD_OF_A_REMOVAL
         learned[table.allowed[:, MISPLACED], SPURIOUS] -= lead
         return (total + self.prior.fallback * (plain - total))[:, None] + log_softmax(learned, 1)
@@ -63,6 +70,10 @@ def _learned(table: Evidence, heads: dict[Head, Trees | None], plain_kinds: Ints
             rows = (table.fold == fold) & (table.is_label == is_label) & table.allowed[:, kind]
             log_odds[rows, kind] = trees.log_odds(table.rows(rows))
     return log_odds
+
+
+def _doubted(log_odds: Floats, table: Evidence, resizing: Resizing | None) -> Floats:
+    return log_odds - np.outer(resizing.doubt(table), np.eye(len(KINDS))[MISPLACED]) if resizing else log_odds
 
 
 def learn(lessons: Lessons, scope: Scope, settings: RegionsSettings, seed: int, workers: Workers) -> Ranker | None:
@@ -80,9 +91,12 @@ def learn(lessons: Lessons, scope: Scope, settings: RegionsSettings, seed: int, 
     heads = list(product(range(settings.folds), (True, False), range(len(KINDS))))
     work = partial(_grow, lessons.rows(kept), 1 / chance[kept], settings, seed)
     trees = dict(zip(heads, chain.from_iterable(workers.map(work, heads, "Growing trees", len(KINDS))), strict=True))
-    prevalence = _prevalence(lessons.rows((target > 0) | (lessons.copy == 0)), trees)
+    given = lessons.table.rows(lessons.copy == 0)
+    of_given = _learned(given, trees, given.allowed.argmax(1))
+    resizing = None if scope.task is Task.SEMANTIC else Resizing.of(given, of_given[:, MISPLACED])
+    prevalence = _prevalence(_doubted(of_given, given, resizing), lessons.rows(target > 0), trees)
     columns, prior = tuple(map(str, lessons.table.names)), Prior.of(given, scope.task, settings.hidden)
-    return Ranker(columns, profiles, trees, prevalence, prior, settings.rule_weight)
+    return Ranker(columns, profiles, trees, prevalence, prior, resizing, settings.rule_weight)
 
 
 def _grow(
@@ -96,15 +110,14 @@ def _grow(
     return grown
 
 
-def _prevalence(lessons: Lessons, trees: dict[Head, Trees | None]) -> Floats:
-    """(4,) from each kind's clear cases in the labels as given, over those that one injection adds."""
-    table, logs = lessons.table, np.full(len(KINDS), np.nan)
+def _prevalence(of_given: Floats, errors: Lessons, trees: dict[Head, Trees | None]) -> Floats:
+    """(4,) from each kind's clear cases among the (N, 4) log odds as given, over those that one injection adds."""
+    table, logs = errors.table, np.full(len(KINDS), np.nan)
     for kind, log_odds in enumerate(_learned(table, trees, table.allowed.argmax(1)).T):
-        injected = log_odds[(lessons.target > 0) & (lessons.kind == kind) & table.allowed[:, kind]]
-        given = log_odds[lessons.copy == 0]
+        injected, given = log_odds[(errors.kind == kind) & table.allowed[:, kind]], of_given[:, kind]
         if len(injected) and np.median(injected) > np.median(given):  # else nothing tells them apart
             clear = np.count_nonzero(given[:, None] >= np.quantile(injected, 1 - _CLEAR), 0)
-            ratios = (clear + 3) / (len(injected) * _CLEAR / lessons.copy.max() + 3)
+            ratios = (clear + 3) / (len(injected) * _CLEAR / errors.copy.max() + 3)
             logs[kind] = np.log(ratios.clip(0.1, 5)).mean()
     commonest = np.fmax.reduce(logs)
     return np.nan_to_num(_TRUST_IN_PREVALENCE * commonest + _CONTRAST_OF_KINDS * (logs - commonest))
