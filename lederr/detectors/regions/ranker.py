@@ -17,7 +17,6 @@ from lederr.detectors.regions.profile import Profile, described
 from lederr.detectors.regions.resizing import Resizing
 from lederr.detectors.regions.settings import RegionsSettings
 from lederr.detectors.regions.trees import Trees, grow
-from lederr.structures import Task
 from lederr.structures.boxes import Floats
 from lederr.support.seeds import generator
 from lederr.support.workers import Workers
@@ -93,7 +92,8 @@ def learn(lessons: Lessons, scope: Scope, settings: RegionsSettings, seed: int, 
     trees = dict(zip(heads, chain.from_iterable(workers.map(work, heads, "Growing trees", len(KINDS))), strict=True))
     given = lessons.table.rows(lessons.copy == 0)
     of_given = _learned(given, trees, given.allowed.argmax(1))
-    resizing = None if scope.task is Task.SEMANTIC else Resizing.of(given, of_given[:, MISPLACED])
+    sees_sizes = "moving_growth" in given.names and "moving_growth" not in settings.hidden
+    resizing = Resizing.of(given, of_given[:, MISPLACED]) if sees_sizes else None
     prevalence = _prevalence(_doubted(of_given, given, resizing), lessons.rows(target > 0), trees)
     columns, prior = tuple(map(str, lessons.table.names)), Prior.of(given, scope.task, settings.hidden)
     return Ranker(columns, profiles, trees, prevalence, prior, resizing, settings.rule_weight)
