@@ -5,6 +5,7 @@ defaults:
   - run: default
   - regions: default
   - rules: default
+  - cascade: default
   - reference: default
   - voting: default
   - report: default

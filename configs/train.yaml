@@ -4,6 +4,7 @@ defaults:
   - noise: paper
   - reference: default
   - run: default  # where the reference predicts
+  - sharpener: default
   - _self_
   - model: resnet50
   - recipe: regions

@@ -8,5 +8,7 @@ crops:
 model:
   region_proposals: false  # add the regions of labels and predictions to the RPN's proposals
   region_head: false  # score those regions by their exact shapes
+sharpener:
+  enabled: false  # refine a label map's prediction at the image's resolution
 inference:
   snap: false  # give a detection the shape of the region that it matches

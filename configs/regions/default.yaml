@@ -1,3 +1,7 @@
+defaults:
+  - /sharpener: default
+  - _self_
+
 folds: 4  # each image is scored by the trees that trained on the other folds
 trees: 60
 rule_weight: 0.4  # the plain rule's share of each log odds; the trees have the rest

@@ -19,6 +19,7 @@ CHANGES = "changes.json"
 CARD = "README.md"
 PREDICTIONS = "predictions"
 SHARDS = ".shards"
+CASCADE_RUNS = ".cascade"
 BEGUN = ".{}-begun"  # with the command's name
 NOISY_LABELS = "labels"  # in the folder of `inject`
 

@@ -2,8 +2,7 @@
 
 from dataclasses import dataclass
 
-from lederr.detectors.regions.settings import RegionsSettings
-from lederr.detectors.rules.settings import RulesSettings
+from lederr.detectors.choice import DetectorSettings
 from lederr.formats.options import DataOptions
 from lederr.references.settings import ReferenceSettings, VotingSettings
 
@@ -15,10 +14,8 @@ class ReportSettings:
 
 
 @dataclass(frozen=True)
-class AuditSettings:
+class AuditSettings(DetectorSettings):
     data: DataOptions
-    regions: RegionsSettings
-    rules: RulesSettings
     reference: ReferenceSettings
     voting: VotingSettings
     report: ReportSettings

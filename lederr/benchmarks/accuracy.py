@@ -3,6 +3,8 @@
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
 
 import numpy as np
 
@@ -11,7 +13,7 @@ from lederr.benchmarks.cases import Case, Errors
 from lederr.benchmarks.peers import UNMATCHED_SCORES, Result, cleanlab_maps, cleanlab_objects, mistakenness
 from lederr.benchmarks.scoring import Scored, score_result
 from lederr.detectors.candidates import Scope
-from lederr.detectors.choice import DEFAULT, NAMES, named_detector
+from lederr.detectors.choice import CASCADE, DEFAULT, NAMES, named_detector
 from lederr.detectors.run import detect
 from lederr.references.outlining import with_outlines
 from lederr.structures import VOID, Dataset, Entry, Finding, ImageInfo, Layer, Task
@@ -19,7 +21,7 @@ from lederr.support.workers import Workers
 
 LABELS_ALONE = "labels alone"
 CONTENDERS = (*NAMES, "cleanlab", "mistakenness", LABELS_ALONE)
-SEEDED = ("regions", "uncertainty", LABELS_ALONE)  # the others give the same for every seed
+SEEDED = ("regions", CASCADE, "uncertainty", LABELS_ALONE)  # the others give the same for every seed
 
 
 def accuracy_rows(
@@ -40,7 +42,7 @@ def accuracy_rows(
         return [Result(findings, time.perf_counter() - started)]
 
     for name in contenders:
-        if name in NAMES:
+        if name in (*NAMES, CASCADE):
             results = ours(name, dataset)
         elif name == LABELS_ALONE and (case.inject is not None or case.planted) and case.giveaways:
             results = ours("regions", replace(dataset, entries=[_blind(entry, is_map) for entry in dataset.entries]))
@@ -68,9 +70,10 @@ def findings_of(
 ) -> tuple[list[list[Finding]], Sequence[str]]:
     """With the names of their evidence."""
     scope, least = Scope.of(dataset, settings.data.min_area), settings.report.min_score
-    detector = named_detector(name, scope, settings.regions, least, seed, settings.rules)
-    findings, _ = detect(dataset, detector, least, workers)
-    return with_outlines(dataset, findings, settings.reference, name == DEFAULT, []), detector.columns
+    with TemporaryDirectory() as runs:
+        detector = named_detector(name, settings, Path(runs), least, seed)(scope)
+        findings, _ = detect(dataset, detector, least, workers)
+    return with_outlines(dataset, findings, settings.reference, name in (DEFAULT, CASCADE), []), detector.columns
 
 
 def _blind(entry: Entry, is_map: bool) -> Entry:

@@ -10,6 +10,7 @@ from typing import Any
 
 from lederr.audits.audit import Audit
 from lederr.audits.carrying import settled_findings
+from lederr.audits.files import CASCADE_RUNS
 from lederr.audits.settings import AuditSettings
 from lederr.audits.writing import Provenance, open_for_writing, write_audit
 from lederr.commands.options import Names, PathName, data_options, optional_path
@@ -17,7 +18,7 @@ from lederr.commands.report import Report, report_of
 from lederr.config import load_config
 from lederr.detectors.agreement import measure_agreement
 from lederr.detectors.candidates import Scope
-from lederr.detectors.choice import DEFAULT, named_detector, trained_run
+from lederr.detectors.choice import CASCADE, DEFAULT, Maker, is_trained_run, named_detector, trained_run
 from lederr.detectors.rules.detector import Rules
 from lederr.detectors.run import detect
 from lederr.formats import is_left_out, is_unpromised, read_labels, read_predictions
@@ -109,17 +110,20 @@ def _run(
     workers: Workers,
 ) -> Audit:
     source, has_images = dataset.path or "labels", any(entry.image.path for entry in dataset.entries)
-    trained = trained_run(provenance.detector)
+    name, seed, least = provenance.detector, provenance.seed, settings.report.min_score
+    trained = trained_run(name) if is_trained_run(name) else None
     is_alone = NONE in references
-    if is_alone and (provenance.detector != DEFAULT or not settings.rules.enabled):
+    if is_alone and (name != DEFAULT or not settings.rules.enabled):
         raise InputError(f"--reference {NONE}", "leaves only the rules: omit --detector and rules.enabled=false")
     if not has_images and not given and not is_alone:
         remedy = f"pass --predictions, or --images; or --reference {NONE} for what the labels alone give away"
         raise InputError(source, f"there is nothing to compare these labels with: {remedy}")
-    if not has_images and trained is not None and trained.needs_images:
-        raise InputError(source, f"the detector in {provenance.detector} needs the images: pass --images")
+    if not has_images and (trained.needs_images if trained else name == CASCADE):
+        raise InputError(source, f"the detector {'in ' * bool(trained)}{name} needs the images: pass --images")
+    make: Maker = Rules
+    if not is_alone and not trained:
+        make = named_detector(name, settings, earlier.path / CASCADE_RUNS, least, seed)
 
-    seed, least = provenance.seed, settings.report.min_score
     # The default `self` may be joined by a pretrained model.
     may_vote = len(given) + len(references) > 1 or not (given or set(references) - {SIGLIP})
     verdicts = settled_findings(earlier, dataset, settings.data.min_area) if may_vote else None
@@ -129,8 +133,7 @@ def _run(
     )  # fmt: skip
     dataset = dataset.with_predictions(joint.predictions)
     scope = Scope.of(dataset, settings.data.min_area)
-    detector = Rules(scope) if is_alone else trained
-    detector = detector or named_detector(provenance.detector, scope, settings.regions, least, seed, settings.rules)
+    detector = trained or make(scope)
     shards = None if is_alone else _shards(earlier, dataset, given, joint, provenance)
     findings, faults = detect(dataset, detector, least, workers, shards)
     if is_alone:
@@ -140,8 +143,8 @@ def _run(
         limits = [*_limits(dataset, scope), *advice]
     notices = [*dataset.notices, *limits, *detector.notices]
     findings = joint.refine(dataset, _without_false_misses(dataset, findings, notices))
-    is_default = provenance.detector == DEFAULT and not is_alone
-    findings = with_outlines(dataset, findings, settings.reference, is_default, notices)
+    is_ours = name in (DEFAULT, CASCADE) and not is_alone and not trained
+    findings = with_outlines(dataset, findings, settings.reference, is_ours, notices)
     dataset = replace(dataset, faults=[*dataset.faults, *faults], notices=list(dict.fromkeys(notices)))
     provenance = replace(
         provenance,

@@ -14,6 +14,7 @@ from lederr.benchmarks.review import review_rows
 from lederr.benchmarks.scoring import Scored
 from lederr.benchmarks.speed import speed_rows
 from lederr.config import CONFIG_DIR, Config, load_config
+from lederr.detectors.choice import CASCADE
 from lederr.evaluation.leaderboard import Figures
 from lederr.formats import read_labels, read_predictions
 from lederr.formats.options import DataOptions
@@ -34,7 +35,7 @@ def benchmark(
     plan = config.section("benchmark", Benchmark)
     known = [*plan.cases, *plan.speed]
     _refuse_unknown(cases, known, f"case of {name}")
-    _refuse_unknown(contenders, CONTENDERS, "detector")
+    _refuse_unknown(contenders, [*CONTENDERS, CASCADE], "detector")  # the Cascade is too slow to run unasked
     if not plan.root.is_dir():
         raise InputError(plan.root, "does not exist; set LEDERR_DATA to the folder of the benchmarks' data")
     if plan.reviewed and contenders:

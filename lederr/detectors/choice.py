@@ -1,10 +1,15 @@
 """The detector that a name or a training run's folder stands for."""
 
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from lederr.detectors.base import Detector
 from lederr.detectors.candidates import Scope
 from lederr.detectors.difference import Difference
+from lederr.detectors.rcnn import is_run, load_run, regions_with_cascade
+from lederr.detectors.rcnn.settings import CascadeSettings
 from lederr.detectors.regions.settings import RegionsSettings
 from lederr.detectors.rules.detector import Rules
 from lederr.detectors.rules.settings import RulesSettings
@@ -12,38 +17,50 @@ from lederr.support.errors import InputError
 
 NAMES = ("regions", "difference", "confident", "uncertainty")
 DEFAULT = NAMES[0]
+CASCADE = "cascade"
+
+Maker = Callable[[Scope], Detector | Rules]
 
 
-def trained_run(name: str) -> Detector | None:
-    """The Cascade in the folder `name`, or None for one of NAMES. Apart, so that a mistake shows before long work."""
-    if name in NAMES:
-        return None
+@dataclass(frozen=True)
+class DetectorSettings:
+    regions: RegionsSettings
+    rules: RulesSettings
+    cascade: CascadeSettings
+
+
+def is_trained_run(name: str) -> bool:
+    """Runs were called `cascade` before the detector was, so such a folder wins."""
+    return name not in NAMES and (name != CASCADE or is_run(Path(name)))
+
+
+def trained_run(name: str) -> Detector:
     if not Path(name).is_dir():
-        cause = (
-            f"is no detector. Choose one of {', '.join(NAMES)}; for the Cascade, the folder of a `lederr train` run."
-        )
+        cause = f"is no detector. Choose one of {', '.join(NAMES)}, {CASCADE}, or the folder of a `lederr train` run."
         raise InputError(name, cause)
-    from lederr.detectors.rcnn import load_run
-
     return load_run(Path(name))
 
 
-def named_detector(
-    name: str, scope: Scope, settings: RegionsSettings, min_score: float, seed: int, rules: RulesSettings | None = None
-) -> Detector | Rules:
-    """The `rules` join only the default, so that each baseline stays what it was published as."""
+def named_detector(name: str, settings: DetectorSettings, folder: Path, min_score: float, seed: int) -> Maker:
+    """What it lacks shows now, before the long work that gives the scope. `cascade` keeps its runs in `folder`.
+
+    The rules join only our own two, so that each baseline stays what it was published as.
+    """
     # Each import loads a part of scikit-learn, which takes a second.
-    if name == DEFAULT:
+    if name in (DEFAULT, CASCADE):
         from lederr.detectors.regions.detector import Regions
 
-        learned = Regions(scope, min_score, seed, settings)
-        return Rules(scope, learned) if rules and rules.enabled else learned
+        regions, cascade, rules = settings.regions, settings.cascade, settings.rules
+        make = Regions if name == DEFAULT else regions_with_cascade(cascade, regions.noise.min_area, seed, folder)
+        learned = partial(make, min_score=min_score, seed=seed, settings=regions)
+        return lambda scope: Rules(scope, learned(scope)) if rules.enabled else learned(scope)
+    baseline = Difference
     if name == "uncertainty":
         from lederr.detectors.uncertainty import Uncertainty
 
-        return Uncertainty(scope, min_score, seed)
-    if name == "confident":
+        baseline = Uncertainty
+    elif name == "confident":
         from lederr.detectors.confident import Confident
 
-        return Confident(scope, min_score, seed)
-    return Difference(scope, min_score, seed)
+        baseline = Confident
+    return partial(baseline, min_score=min_score, seed=seed)

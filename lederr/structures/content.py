@@ -60,6 +60,8 @@ def layer_hash(layer: Layer, names: ClassNames) -> str:
 def identity(sample: Sample, names: ClassNames) -> str:
     """From the prediction, which an edit to the labels leaves alone. Where that is blank, from the labels."""
     seen = sample.prediction
+    if seen and seen.origin:
+        return seen.origin
     is_blank = seen is None or not (seen.regions if seen.class_map is None else np.ptp(seen.class_map))
     return layer_hash(sample.labels if seen is None or is_blank else seen, names)
 

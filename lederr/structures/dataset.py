@@ -85,6 +85,7 @@ class Layer(msgspec.Struct, frozen=True, gc=False, eq=False):
     regions: tuple[Region, ...] = ()
     class_map: ClassMap | None = None
     probabilities: NDArray[np.float32] | None = None  # (C, h, w) beside `class_map`, at the model's own resolution
+    origin: str | None = None  # of a refined prediction: the identity of the sample that it was made from
 
     def load(self) -> "Layer":
         return self

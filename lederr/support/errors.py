@@ -37,3 +37,8 @@ def require_extra(extra: str, purpose: str, *modules: str) -> None:
     if absent:
         cause = f'needs {", ".join(absent)}. In lederr\'s checkout, run: pip install ".[{extra}]"'
         raise InputError(purpose, cause)
+
+
+def has_models() -> bool:
+    """Whether the `models` extra is installed."""
+    return all(map(find_spec, ("torch", "torchvision", "transformers")))

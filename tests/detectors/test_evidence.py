@@ -5,8 +5,7 @@ import pytest
 
 from lederr.config import load_config
 from lederr.detectors.candidates import Scope
-from lederr.detectors.choice import NAMES, named_detector
-from lederr.detectors.regions.settings import RegionsSettings
+from lederr.detectors.choice import NAMES, DetectorSettings, named_detector
 from lederr.detectors.run import detect
 from lederr.structures import Kind
 from lederr.support.workers import Workers
@@ -22,8 +21,8 @@ def dataset(tmp_path_factory):
 
 def evidence_of(name, dataset):
     """Each finding, with its columns by name."""
-    settings = load_config(QUICK).section("regions", RegionsSettings)
-    detector = named_detector(name, Scope.of(dataset, 20), settings, 0.001, 0)
+    settings = load_config([*QUICK, "rules.enabled=false"]).section("", DetectorSettings)
+    detector = named_detector(name, settings, None, 0.001, 0)(Scope.of(dataset, 20))
     findings = [one for found in detect(dataset, detector, 0.001, Workers(1))[0] for one in found]
     assert findings
     assert len(set(detector.columns)) == len(detector.columns)

@@ -7,11 +7,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
+from lederr.commands.audit import audit
 from lederr.commands.predict import predict
 from lederr.commands.train import train
 from lederr.scenes import THINGS, write_scenes
 from lederr.structures import Task
-from tests.detectors.rcnn.tiny import NEEDS, TINY, examples_of, scenes_dataset, settings
+from tests.detectors.rcnn.tiny import NEEDS, TINY, examples_of, scenes_dataset, settings, tiny_cascades
 from tests.references import tiny
 
 pytest.importorskip("detectron2", reason=NEEDS)
@@ -90,6 +91,15 @@ def test_the_cascade_trains_and_audits(tmp_path, task, recipe):
     small = ["solver.steps=1", "train.scenes=3", "crops.max_side=96", "noise.rate=0.9", "solver.precision=fp32"]
     metrics = train(tmp_path, overrides=[*TINY, *small, f"data.task={task}", f"recipe={recipe}", "runtime.device=cuda"])
     assert metrics["validation"]["images"] == 1
+
+
+@pytest.mark.usefixtures("only_on_its_gpu")
+def test_an_audit_trains_its_own_sharpener_and_cascades(tmp_path):
+    scenes = write_scenes(tmp_path, Task.SEMANTIC, 6, 0)
+    small = ["regions.sharpener.min_blurred=1", "regions.sharpener.max_steps=1", "regions.max_copies=1", "report.top=0"]
+    small += ["regions.min_labels=1", "regions.min_errors=1", tiny_cascades("solver.steps=1", "solver.precision=fp32")]
+    given = {"images": scenes.images, "predictions": scenes.predictions, "classes": scenes.classes, "only": THINGS}
+    assert audit(scenes.labels, detector="cascade", overrides=[*ON_GPU, *small], **given).findings
 
 
 def test_several_gpus_keep_the_activations_in_timms_norm_layers(tmp_path, gpus, monkeypatch):

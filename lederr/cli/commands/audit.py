@@ -26,7 +26,10 @@ def command(
         ),
     ] = None,
     detector: Annotated[
-        str, typer.Option(metavar="NAME|RUN_DIR", help="regions, difference, confident, uncertainty, or a trained run.")
+        str,
+        typer.Option(
+            metavar="NAME|RUN_DIR", help="regions, cascade, difference, confident, uncertainty, or a trained run."
+        ),
     ] = "regions",
     cluster: options.Cluster = None,
     task: options.TaskOption = None,

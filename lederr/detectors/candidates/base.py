@@ -72,7 +72,7 @@ class Candidates(ABC):
     def same_error(self, indices: Ints, kinds: Ints) -> Flags:
         """(n, n) whether two of one sample's candidates, taken as these kinds, speak of the same error."""
 
-    def priority(self, scores: Floats) -> Floats:
+    def priority(self, scores: Floats, kinds: Ints) -> Floats:
         """(N,) which of two candidates for one error is kept."""
         return scores
 
@@ -85,7 +85,7 @@ class Candidates(ABC):
         """
         kinds = self.kinds if kinds is None else kinds
         rows = (self.disagreement if evidence is None else evidence).astype(np.float32, copy=False)
-        order = np.lexsort((-self.priority(scores), self.sample))
+        order = np.lexsort((-self.priority(scores, kinds), self.sample))
         order = order[scores[order] >= min_score]
         found: list[list[Finding]] = []
         for indices in np.split(order, np.searchsorted(self.sample[order], np.arange(1, len(self.samples)))):

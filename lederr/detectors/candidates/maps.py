@@ -166,14 +166,29 @@ class MapCandidates(Candidates):
     def region(self, index: int) -> Region:
         return self.crops[index].region(int(self.given[index]), self._shape(index))
 
+    def label(self, index: int) -> Region:
+        """A whole label has a place, which is its first pixel."""
+        crop, width = self.crops[index], self._shape(index)[1]
+        place = crop.top * width + crop.left + int(crop.mask[0].argmax()) if self.is_label[index] else None
+        return self.region(index).replace(place=place)
+
+    def without_label(self, index: int) -> ClassMap:
+        """(n,) for each of the candidate's pixels, what is there if its label is not."""
+        (labels, prediction), crop = self.layers(index), self.crops[index]
+        assert prediction.class_map is not None
+        values = prediction.class_map[crop.window][crop.mask]
+        if not (unusable := (values == self.given[index]) | (values == VOID)).any():
+            return values
+        return np.where(unusable, fill_from_around(labels, crop, self.scope.classes), values)
+
+    def claimed(self, index: int, kind: int) -> Crop:
+        """The pixels that the candidate's fix of this kind paints."""
+        return self.crops[index]
+
     def finding(self, index: int, score: float, kind: int) -> Finding:
         crop, given, classes = self.crops[index], int(self.given[index]), self.scope.classes
-        labels, prediction = self.layers(index)
         if kind == SPURIOUS:
-            assert prediction.class_map is not None
-            values = prediction.class_map[crop.window][crop.mask]
-            unusable = (values == given) | (values == VOID)
-            values = np.where(unusable, fill_from_around(labels, crop, classes), values) if unusable.any() else values
+            values = self.without_label(index)
             suggested = commonest(values)
         else:
             wants_thing = kind == MISSING or given in classes.things
@@ -181,9 +196,7 @@ class MapCandidates(Candidates):
             values = np.full(crop.area, suggested, np.int16)
 
         shape = self._shape(index)
-        region = crop.region(suggested if kind == MISSING else given, shape)
-        if kind != MISSING and self.is_label[index]:
-            region = region.replace(place=crop.top * shape[1] + crop.left + int(crop.mask[0].argmax()))
+        region = crop.region(suggested, shape) if kind == MISSING else self.label(index)
         reason = f"The reference gives the label {classes.names[given]} {self.mean[index, given]:.0%} here"
         if suggested not in (VOID, given):
             reason += f", and {classes.names[suggested]} {self.mean[index, suggested]:.0%}"
@@ -191,5 +204,6 @@ class MapCandidates(Candidates):
         return Finding(KINDS[kind], region, suggested, paint=paint, score=score, reason=f"{reason}.")
 
     def same_error(self, indices: Ints, kinds: Ints) -> Flags:
-        crops, area = [self.crops[index] for index in indices.tolist()], self.area[indices]
+        crops = list(map(self.claimed, indices.tolist(), kinds.tolist()))
+        area = np.array([crop.area for crop in crops], float)
         return shared_area(crop_iou(crops, crops), area[:, None], area) > _SAME_ERROR * np.minimum.outer(area, area)

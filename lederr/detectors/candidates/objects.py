@@ -157,7 +157,7 @@ class ObjectCandidates(Candidates):
             reason = f"The reference sees no {given} here."
         return Finding(Kind.SPURIOUS, region, score=score, reason=reason)
 
-    def priority(self, scores: Floats) -> Floats:
+    def priority(self, scores: Floats, kinds: Ints) -> Floats:
         """Mending a label beats adding a second one beside it."""
         return np.where(self.is_label, 2 * scores, scores)
 

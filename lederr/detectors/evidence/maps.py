@@ -5,8 +5,9 @@ import numpy as np
 
 from lederr.detectors.candidates import Candidates, Scope
 from lederr.detectors.candidates.maps import MapCandidates, probabilities_at, some_pixels
+from lederr.detectors.candidates.shifts import ShiftedCandidates
 from lederr.detectors.evidence.table import Columns, Looks, Lowers, Raises
-from lederr.structures import VOID, Task
+from lederr.structures import VOID, Kind, Task
 from lederr.structures.masks import Crop
 
 _NAMES = (
@@ -24,7 +25,7 @@ def applies(scope: Scope) -> bool:
 
 
 def columns(candidates: Candidates) -> Columns:
-    assert isinstance(candidates, MapCandidates)
+    assert isinstance(candidates, ShiftedCandidates)
     is_thing = candidates.scope.classes.is_thing()
     rows = [_row(candidates, index, is_thing) for index in range(len(candidates))]
     return dict(zip(_NAMES, np.array(rows, np.float32).reshape(-1, len(_NAMES)).T, strict=True)) | {
@@ -33,6 +34,9 @@ def columns(candidates: Candidates) -> Columns:
         "suggested_is_thing": is_thing[candidates.suggested],
         Raises("other_thing"): candidates.mean[np.arange(len(candidates)), candidates.best_thing]
         * (candidates.best_thing != candidates.given),
+        "shift_fit": candidates.shift[:, 0],
+        "shift_growth": candidates.shift[:, 1],
+        Raises("shift_support", Kind.MISPLACED): candidates.shift[:, 2],
     }
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib.util import find_spec
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from lederr.formats.images import read_image
 from lederr.noise import misdrawn
 from lederr.references.images import Pixels
 from lederr.structures import ImageInfo, Layer, Region, Sample, Task
-from lederr.support.errors import InputError
+from lederr.support.errors import InputError, has_models
 from lederr.support.progress import track
 from lederr.support.seeds import generator
 
@@ -67,7 +66,7 @@ def choose_witness(
     is_wanted = settings.inspector.enabled or settings.sam.enabled
     if not is_wanted or sum(len(one.labels.regions) for _, one in samples) < settings.min_labels:
         return None
-    if not all(map(find_spec, ("torch", "torchvision", "transformers"))):
+    if not has_models():
         cause = 'With the `models` extra (pip install ".[models]"), the pixels would judge and redraw each shape too.'
         notices.append(cause)
         return None

@@ -1,10 +1,20 @@
 """The paper's detector: a one-class Cascade Mask R-CNN on composites. Importing this package loads no torch."""
 
+from collections.abc import Callable
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 
 from lederr.detectors.base import Detector
+from lederr.detectors.rcnn.settings import CascadeSettings
 from lederr.support.errors import InputError, require_extra
+
+FINAL = "model_final.pth"
+CHECKPOINT = "checkpoint.pth"
+
+
+def is_run(folder: Path) -> bool:
+    return (folder / FINAL).is_file() or (folder / CHECKPOINT).is_file()
 
 
 def require_detectron2(purpose: str) -> None:
@@ -20,3 +30,12 @@ def load_run(run_dir: Path) -> Detector:
     from lederr.detectors.rcnn.detector import CascadeDetector
 
     return CascadeDetector(run_dir)
+
+
+def regions_with_cascade(settings: CascadeSettings, min_area: int, seed: int, folder: Path) -> Callable[..., Detector]:
+    """It takes the arguments of `Regions`."""
+    require_detectron2("--detector cascade")
+    from lederr.detectors.rcnn.halves import Plan
+    from lederr.detectors.rcnn.in_audit import RegionsWithCascade
+
+    return partial(RegionsWithCascade, plan=Plan.of(settings, min_area, seed), folder=folder)

@@ -68,9 +68,9 @@ class ExampleStream:
         if not self.recipe.model.uses_regions:
             return Example(composite, box_array(errors), masks, Probes.none(), np.zeros(0))
         candidates = propose([sample], self.scope)
-        crops = candidate_crops(candidates)
+        crops = candidate_crops(candidates, rows := np.arange(len(candidates)))
         targets = quality(candidates, crops, errors, pixels)
-        return Example(composite, box_array(errors), masks, Probes.of(candidates, crops), targets)
+        return Example(composite, box_array(errors), masks, Probes.of(candidates, rows, crops), targets)
 
     def _with_fresh_errors(
         self, frame: TrainingFrame, number: int, focused: bool, rng: Generator

@@ -8,15 +8,15 @@ import msgspec
 import torch
 import yaml
 
+from lederr.detectors.rcnn import CHECKPOINT, FINAL
 from lederr.detectors.rcnn.card import RunCard
 from lederr.support.errors import InputError
 from lederr.support.files import atomic, write_text
 
 FORMAT_VERSION = 1
-FINAL = "model_final.pth"
-CHECKPOINT = "checkpoint.pth"
 METRICS = "metrics.json"
 CONFIG = "config.yaml"
+SHARPENER = "sharpener"  # in a weights file. It is None where the run has none, and absent in older runs
 
 Saved = tuple[RunCard, dict[str, Any]]  # what a weights file holds
 

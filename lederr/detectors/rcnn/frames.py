@@ -83,16 +83,19 @@ class TrainingFrames:
 
     def _decode(self, index: int) -> TrainingFrame:
         sample = with_coarse_probabilities(self._entries[index].load())
-        frame = TrainingFrame(sample, read_image(sample.image) if self._with_pixels else None, self._things(sample))
+        pixels = read_image(sample.image) if self._with_pixels else None
+        frame = TrainingFrame(sample, pixels, things_of(sample, self._classes, self._min_area))
         if frame.size <= self._room:  # the order is random, so evicting would gain nothing
             self._room -= frame.size
             self._kept[index] = frame
         return frame
 
-    def _things(self, sample: Sample) -> Floats:
-        things, class_map = self._classes.things, sample.labels.class_map
-        if class_map is None:
-            return box_array([label for label in sample.labels.regions if label.category in things and not label.crowd])
-        step = max(1, max(class_map.shape) // _COARSE_SIDE)
-        regions = map_regions(np.ascontiguousarray(class_map[::step, ::step]), things, self._min_area // step**2)
-        return crop_boxes(crop for _, crop in regions) * step
+
+def things_of(sample: Sample, classes: Classes, min_area: int) -> Floats:
+    """(N, 4) the boxes of the labels that can get an error."""
+    things, class_map = classes.things, sample.labels.class_map
+    if class_map is None:
+        return box_array([label for label in sample.labels.regions if label.category in things and not label.crowd])
+    step = max(1, max(class_map.shape) // _COARSE_SIDE)
+    regions = map_regions(np.ascontiguousarray(class_map[::step, ::step]), things, min_area // step**2)
+    return crop_boxes(crop for _, crop in regions) * step

@@ -8,6 +8,7 @@ import numpy as np
 
 from lederr.composite.objects import pixels_of
 from lederr.detectors.candidates import KINDS, Candidates
+from lederr.detectors.candidates.base import Ints
 from lederr.detectors.candidates.maps import MapCandidates
 from lederr.structures import Region
 from lederr.structures.boxes import Floats, box_array
@@ -35,23 +36,27 @@ class Probes:
         return cls(np.zeros((0, 4)), np.zeros((0, 2, POINTS, 2)), np.zeros((0, TRAITS)))
 
     @classmethod
-    def of(cls, candidates: Candidates, crops: Sequence[Crop], scale: tuple[float, float] = (1, 1)) -> "Probes":
-        """`scale` is that of the composite against the candidates' one sample."""
-        shape = candidates.samples[0].image.shape
-        points = np.array([_points(crop, shape) for crop in crops]).reshape(-1, 2, POINTS, 2)
-        boxes = candidates.boxes * (scale * 2)
+    def of(
+        cls, candidates: Candidates, rows: Ints, crops: Sequence[Crop], scale: tuple[float, float] = (1, 1)
+    ) -> "Probes":
+        """`rows` are those of one sample, and `scale` is that of its composite against it."""
+        points = np.array([_points(crop, _shape(candidates, rows[0])) for crop in crops]).reshape(-1, 2, POINTS, 2)
+        boxes = candidates.boxes[rows] * (scale * 2)
         sides = np.maximum(boxes[:, 2:] - boxes[:, :2], 1)
         fill = np.array([max(crop.area, 1) / max(crop.mask.size, 1) for crop in crops])
         size = np.log(sides.prod(axis=1) * fill) / 2
-        rule = candidates.is_label, 2 * candidates.disagreement, np.eye(len(KINDS))[candidates.kinds]
+        rule = candidates.is_label[rows], 2 * candidates.disagreement[rows], np.eye(len(KINDS))[candidates.kinds[rows]]
         return cls(boxes, points * scale, np.column_stack([np.log(sides) - 3, size - 3, fill, *rule]))
 
 
-def candidate_crops(candidates: Candidates) -> list[Crop]:
+def candidate_crops(candidates: Candidates, rows: Ints) -> list[Crop]:
     if isinstance(candidates, MapCandidates):
-        return candidates.crops
-    shape, by_mask = candidates.samples[0].image.shape, candidates.scope.by_mask
-    return [pixels_of(candidates.region(index), shape, by_mask) for index in range(len(candidates))]
+        return [candidates.crops[row] for row in rows]
+    return [pixels_of(candidates.region(row), _shape(candidates, row), candidates.scope.by_mask) for row in rows]
+
+
+def _shape(candidates: Candidates, row: int) -> Shape:
+    return candidates.samples[candidates.sample[row]].image.shape
 
 
 def quality(candidates: Candidates, crops: Sequence[Crop], errors: Sequence[Region], masks: Sequence[Crop]) -> Floats:

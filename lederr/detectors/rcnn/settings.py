@@ -7,6 +7,7 @@ from typing import Annotated, Literal
 from msgspec import Meta
 
 from lederr.composite import ChannelGroups
+from lederr.detectors.sharpening.settings import SharpenerSettings
 from lederr.formats.options import DataOptions
 from lederr.noise import NoiseSettings
 from lederr.references.settings import ReferenceSettings
@@ -92,6 +93,24 @@ class Recipe:
     crops: CropSettings
     model: ModelSettings
     solver: SolverSettings
+    sharpener: SharpenerSettings
+
+
+@dataclass(frozen=True)
+class CascadeSize:
+    object_side: Count
+    epochs: Positive
+    keys: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class CascadeSettings:
+    """An audit's section `cascade`; `configs/cascade/default.yaml` explains each field."""
+
+    device: str
+    overrides: tuple[str, ...]
+    cpu: CascadeSize
+    gpu: CascadeSize
 
 
 @dataclass(frozen=True)

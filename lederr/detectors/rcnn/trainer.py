@@ -96,8 +96,11 @@ class Trainer:
         self.record.steps += 1
         return dict(zip(losses, values.tolist(), strict=True))
 
-    def run(self, examples: ExampleStream, out: Path, runtime: RuntimeSettings) -> None:
-        """Train to the end and write the final weights. On SIGTERM or SIGINT, write a checkpoint and exit."""
+    def run(self, examples: ExampleStream, out: Path, runtime: RuntimeSettings, extras: dict[str, Any]) -> None:
+        """Train to the end and write the final weights. On SIGTERM or SIGINT, write a checkpoint and exit.
+
+        Each file also holds `extras`.
+        """
         record, steps = self.record, range(self.record.steps, self.solver.steps)
         with (
             stop_requests() as signals,
@@ -117,13 +120,14 @@ class Trainer:
                     log.pictures(record.steps, self.model, self.card, batch)
                 stopping = any(self.ranks.gather(bool(signals)))
                 if stopping or record.steps % runtime.checkpoint_every == 0:
-                    self._save(out / CHECKPOINT, optimizer=self.optimizer.state_dict(), scaler=self.scaler.state_dict())
+                    solver = {"optimizer": self.optimizer.state_dict(), "scaler": self.scaler.state_dict()}
+                    self._save(out / CHECKPOINT, **solver, **extras)
                 if stopping:
                     self.ranks.say(f"Stopped at step {record.steps}, with a checkpoint. The same command resumes.")
                     raise SystemExit(128 + (signals[0] if signals else signal.SIGTERM))
         weights = (weight.detach().cpu().numpy() for weight in self.model.parameters())
         record.weights_by_rank = self.ranks.gather(digest(weights))
-        self._save(out / FINAL)
+        self._save(out / FINAL, **extras)
         if self.ranks.leads:
             (out / CHECKPOINT).unlink(missing_ok=True)
 

@@ -14,16 +14,28 @@ from lederr.composite import channel_statistics
 from lederr.detectors.rcnn.card import RunCard
 from lederr.detectors.rcnn.download import download_models
 from lederr.detectors.rcnn.examples import ExampleStream, make_examples
-from lederr.detectors.rcnn.folder import CHECKPOINT, FINAL, Saved, load_state, refuse_foreign_files, write_config
+from lederr.detectors.rcnn.folder import (
+    CHECKPOINT,
+    FINAL,
+    SHARPENER,
+    Saved,
+    load_state,
+    refuse_foreign_files,
+    write_config,
+)
 from lederr.detectors.rcnn.ranks import Ranks
-from lederr.detectors.rcnn.settings import InferenceSettings, Recipe, TrainJob
+from lederr.detectors.rcnn.settings import InferenceSettings, Recipe, RuntimeSettings, TrainJob
 from lederr.detectors.rcnn.splits import labels_of
 from lederr.detectors.rcnn.trainer import Trainer
+from lederr.detectors.sharpening.frames import frames_to_learn_from
+from lederr.detectors.sharpening.training import train_sharpener
 from lederr.structures import Dataset
 from lederr.support.errors import InputError
 from lederr.support.progress import track
+from lederr.support.seeds import generator
 
 _IMAGES_FOR_STATISTICS = 500
+_FRAMES_FOR_SHARPENER = 1000
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from glibc's malloc.h
 
 
@@ -92,12 +104,37 @@ def train_run(
         raise InputError(job.out, "holds a run that began on another task or other classes; choose another `out`")
     if ranks.leads:
         write_config(job.out, resolved)
+    if checkpoint and SHARPENER in checkpoint:
+        sharpener = checkpoint[SHARPENER]
+    else:
+        sharpener = ranks.from_leader(lambda: _train_sharpener(dataset, examples, ranks))
+    train_cascade(examples, replace(card, inference=job.inference), checkpoint, job.out, job.runtime, ranks, sharpener)
+
+
+def _train_sharpener(dataset: Dataset, examples: ExampleStream, ranks: Ranks) -> dict[str, Any] | None:
+    recipe, scope = examples.recipe, examples.scope
+    spread = dataset.entries[:: max(len(dataset.entries) // _FRAMES_FOR_SHARPENER, 1)]
+    entries = [spread[at] for at in generator("sharpener", recipe.seed).permutation(len(spread)).tolist()]
+    frames = frames_to_learn_from(entries, scope, recipe.sharpener, 1, recipe.seed) if recipe.composite.image else None
+    return train_sharpener(frames, recipe.sharpener, str(ranks.device)).state() if frames else None
+
+
+def train_cascade(
+    examples: ExampleStream,
+    card: RunCard,
+    checkpoint: dict[str, Any] | None,
+    out: Path,
+    runtime: RuntimeSettings,
+    ranks: Ranks,
+    sharpener: dict[str, Any] | None = None,
+) -> None:
+    recipe = examples.recipe
     if ranks.device.type == "cpu" and platform.libc_ver()[0] == "glibc":
         # Else glibc returns each step's tensors to the kernel, only to fault them in again at the next.
         ctypes.CDLL(None).mallopt(_M_MMAP_MAX, 0)
         ctypes.CDLL(None).mallopt(_M_TRIM_THRESHOLD, 2**30)
-    trainer = Trainer(replace(card, inference=job.inference), recipe, ranks, checkpoint)
+    trainer = Trainer(card, recipe, ranks, checkpoint)
     begun = f"Resuming at step {trainer.record.steps} of" if checkpoint else "Training for"
     hardware = f"{ranks.count} × {ranks.device.type} in {str(trainer.dtype).removeprefix('torch.')}"
     ranks.say(f"{begun} {recipe.solver.steps} steps on {len(examples.frames)} images, with {hardware}.")
-    trainer.run(examples, job.out, job.runtime)
+    trainer.run(examples, out, runtime, {SHARPENER: sharpener})

@@ -2,10 +2,12 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from lederr.detectors.base import batch_size, training_entries
+from lederr.detectors.candidates import Candidates
 from lederr.detectors.difference import Difference
 from lederr.detectors.opinions.witness import Witness, choose_witness
 from lederr.detectors.regions.lessons import Lessons, Teacher
@@ -15,13 +17,20 @@ from lederr.detectors.regions.proposer import Proposer
 from lederr.detectors.regions.ranker import Ranker, learn
 from lederr.detectors.regions.scores import add_opinions, chances
 from lederr.detectors.regions.settings import RegionsSettings
+from lederr.detectors.sharpening.frames import frames_to_learn_from
 from lederr.noise import learn_priors
 from lederr.structures import Dataset, Entry, Finding, Sample, Task
+from lederr.structures.boxes import Floats
 from lederr.structures.dataset import load_readable
+from lederr.support.errors import has_models
 from lederr.support.workers import Workers
+
+if TYPE_CHECKING:
+    from lederr.detectors.sharpening.sharpener import Sharpener
 
 _IMAGES_FOR_PRIORS = {Task.BOXES: 1000, Task.INSTANCES: 500, Task.SEMANTIC: 16}
 _LEAST_MAP_COPIES = 4
+_SHARPENER_FOLDS = 2
 
 
 @dataclass
@@ -30,6 +39,7 @@ class Regions(Difference):
     proposer: Proposer = field(init=False)
     ranker: Ranker | None = None
     witness: Witness | None = None
+    sharpener: "Sharpener | None" = None
 
     @property
     def scores_are_chances(self) -> bool:
@@ -37,6 +47,7 @@ class Regions(Difference):
 
     def fit(self, dataset: Dataset, workers: Workers) -> None:
         entries = training_entries(dataset, self.settings.images, self.seed, workers)
+        self.sharpener = self._train_sharpener(entries)
         self.ranker = learn(self.lessons(dataset, entries, workers), self.scope, self.settings, self.seed, workers)
         if self.ranker is None:
             self.notices.append("There is too little data to learn from, so the plain rule ranked the findings.")
@@ -49,9 +60,28 @@ class Regions(Difference):
             self.witness = choose_witness(samples, images, self.scope, opinions, self.seed, self.notices)
         self.columns = self.ranker.columns + (self.witness.columns if self.witness else ())
 
+    def _train_sharpener(self, entries: Sequence[Entry]) -> "Sharpener | None":
+        settings = self.settings.sharpener
+        if not (frames := frames_to_learn_from(entries, self.scope, settings, _SHARPENER_FOLDS, self.seed)):
+            return None
+        if not has_models():
+            self.notices.append('With the `models` extra (pip install ".[models]"), thin things would be outlined too.')
+            return None
+        from lederr.detectors.sharpening.training import train_sharpener
+
+        return train_sharpener(frames, settings, self.settings.opinions.device)
+
+    def sharpened(self, dataset: Dataset, entries: list[Entry], workers: Workers) -> list[Entry]:
+        if not self.sharpener:
+            return entries
+        return workers.each_readable(self.sharpener, entries, "Sharpening", batch_size(dataset))
+
+    def new_proposer(self) -> Proposer:
+        return Proposer(self.scope, self.settings.folds, self.seed)
+
     def lessons(self, dataset: Dataset, entries: list[Entry], workers: Workers) -> Lessons:
         entries, copies = self._plan(entries)
-        self.proposer = Proposer(self.scope, self.settings.folds, self.seed)
+        entries, self.proposer = self.sharpened(dataset, entries, workers), self.new_proposer()
         if self.scope.task is Task.SEMANTIC:
             self.proposer = self.proposer.with_outliners(entries, workers, batch_size(dataset))
         priors = learn_priors(load_readable(entries[: _IMAGES_FOR_PRIORS[self.scope.task]]), self.scope.classes)
@@ -75,6 +105,7 @@ class Regions(Difference):
     def find(self, samples: Sequence[Sample]) -> list[list[Finding]]:
         if self.ranker is None:
             return super().find(samples)
+        samples = list(map(self.sharpener.sample, samples)) if self.sharpener else samples
         seeds = [self.proposer.seed_of(sample) for sample in samples]
         candidates, table = self.proposer(samples, seeds)
         table = described(table, self.ranker.profiles)
@@ -82,4 +113,7 @@ class Regions(Difference):
         if self.witness:
             assert isinstance(candidates, PatternedCandidates)
             table = table.with_columns(add_opinions(self.witness, candidates, seeds, log_odds))
-        return candidates.findings(chances(log_odds), self.min_score, log_odds.argmax(1), table.values)
+        return self.findings(candidates, log_odds, table.values)
+
+    def findings(self, candidates: Candidates, log_odds: Floats, evidence: np.ndarray) -> list[list[Finding]]:
+        return candidates.findings(chances(log_odds), self.min_score, log_odds.argmax(1), evidence)

@@ -138,9 +138,9 @@ class PatternedCandidates(ObjectCandidates):
         pattern = "loose" if before > _RESIZED * after else "tight" if after > _RESIZED * before else None
         return found.replace(pattern="split" if index in self.split else pattern)
 
-    def priority(self, scores: Floats) -> Floats:
+    def priority(self, scores: Floats, kinds: Ints) -> Floats:
         """A split's findings mend the object only together, so none may give way."""
-        return np.where(np.isin(np.arange(len(self)), list(self.split)), 2 + scores, super().priority(scores))
+        return np.where(np.isin(np.arange(len(self)), list(self.split)), 2 + scores, super().priority(scores, kinds))
 
     def same_error(self, indices: Ints, kinds: Ints) -> Flags:
         clashes = super().same_error(indices, kinds)

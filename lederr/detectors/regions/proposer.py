@@ -1,6 +1,6 @@
 """The candidates that `regions` judges, as a table."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
@@ -8,9 +8,9 @@ import numpy as np
 from sklearn.ensemble import HistGradientBoostingClassifier
 
 from lederr.detectors.candidates import Candidates, Scope
-from lederr.detectors.candidates.maps import MapCandidates
+from lederr.detectors.candidates.shifts import ShiftedCandidates
 from lederr.detectors.evidence import tabulate
-from lederr.detectors.evidence.table import Evidence
+from lederr.detectors.evidence.table import Columns, Evidence
 from lederr.detectors.regions.outliner import Plane, labelled_pixels, learn_outlines, outline_unlabelled
 from lederr.detectors.regions.patterns import PatternedCandidates
 from lederr.structures import Entry, Mask, Sample, Task
@@ -27,6 +27,7 @@ class Proposer:
     folds: int
     seed: int
     outliners: Sequence[HistGradientBoostingClassifier] = ()  # for label maps, one for each fold
+    more_evidence: Callable[[Candidates, Sequence[int]], Columns] | None = None  # is given the samples' seeds
 
     def seed_of(self, sample: Sample) -> int:
         """It decides the image's fold, as the remainder, and whatever is drawn for it."""
@@ -57,5 +58,6 @@ class Proposer:
             for fold, outliner in enumerate(self.outliners):
                 numbered = [(number, samples[number]) for number in np.flatnonzero(folds == fold).tolist()]
                 drawn += outline_unlabelled(numbered, self.scope, outliner)
-            candidates = MapCandidates(samples, self.scope, drawn, thresholds=not self.outliners)
-        return candidates, tabulate(candidates, folds)
+            candidates = ShiftedCandidates(samples, self.scope, drawn, thresholds=not self.outliners)
+        table = tabulate(candidates, folds)
+        return candidates, table.with_columns(self.more_evidence(candidates, seeds)) if self.more_evidence else table

@@ -6,6 +6,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from lederr.detectors.opinions.settings import OpinionSettings
+from lederr.detectors.sharpening.settings import SharpenerSettings
 from lederr.noise import NoiseSettings
 from lederr.support.ranges import Count, Share
 
@@ -26,3 +27,4 @@ class RegionsSettings:
     min_errors: Count
     noise: NoiseSettings
     opinions: OpinionSettings
+    sharpener: SharpenerSettings

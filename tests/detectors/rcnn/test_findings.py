@@ -22,13 +22,15 @@ CLASSES = Classes(("road", "pole", "sign"), frozenset({1, 2}))
 POLE, NEAR_POLE = (40, 10, 44, 90), (39, 12, 44, 88)
 
 
-def findings(sample, task, box, snap=True, by_mask=True):
+def findings(sample, task, box, snap=True, by_mask=True, covered=(0, 1, 2)):
     candidates = propose(
-        [sample], Scope(task, CLASSES, frozenset(range(3)), by_mask and task is not Task.BOXES, False, 100)
+        [sample], Scope(task, CLASSES, frozenset(covered), by_mask and task is not Task.BOXES, False, 100)
     )
     masks = None if task is Task.BOXES else np.ones((1, 28, 28), np.float32)
     found = CascadeOutput(np.array([box], np.float32), np.array([0.75], np.float32), masks, None)
-    return to_findings(found, candidates, candidate_crops(candidates), replace(settings()[1], snap=snap))
+    return to_findings(
+        found, candidates, candidate_crops(candidates, range(len(candidates))), replace(settings()[1], snap=snap)
+    )
 
 
 def road_with(category):
@@ -49,9 +51,41 @@ def test_in_a_map_the_labels_and_the_prediction_give_the_kind_and_the_fix(given,
     assert (own.kind, own.suggested, own.region.box) == (kind, right, NEAR_POLE)
 
 
-def test_a_detection_where_nothing_could_be_changed_gives_no_finding():
-    assert findings(Sample(IMAGE, road_with(0), road_with(0)), Task.SEMANTIC, POLE) == []
-    assert findings(Sample(IMAGE, Layer(), Layer()), Task.BOXES, POLE) == []
+def test_a_thing_that_the_reference_overlooks_is_painted_with_the_cascades_mask_on_stuff_alone():
+    labels = road_with(0)
+    labels.class_map[80:, 30:60], labels.class_map[:15] = 2, -1
+    (found,) = findings(Sample(IMAGE, labels, labels), Task.SEMANTIC, POLE)
+    assert (found.kind, found.suggested, found.region.box) == (Kind.MISSING, 2, (40, 15, 44, 80))
+    assert "sign is a guess" in found.reason
+    changed = apply_findings(labels, [found], IMAGE.shape).class_map != labels.class_map
+    assert changed.sum() == changed[15:80, 40:44].sum() == 260
+
+
+def test_a_faint_probability_names_the_class_of_an_overlooked_thing():
+    planes = np.broadcast_to(np.array([0.9, 0.04, 0.06], np.float32)[:, None, None], (3, 50, 50))
+    seen = Layer(class_map=road_with(0).class_map, probabilities=planes)
+    (found,) = findings(Sample(IMAGE, road_with(0), seen), Task.SEMANTIC, POLE)
+    assert (found.kind, found.suggested, "guess" in found.reason) == (Kind.MISSING, 2, False)
+
+
+@pytest.mark.parametrize("task", [Task.BOXES, Task.INSTANCES])
+def test_an_object_that_the_reference_overlooks_has_the_cascades_shape_and_its_neighbours_class(task):
+    (found,) = findings(Sample(IMAGE, Layer((Region(2, (70, 70, 90, 90)),)), Layer()), task, POLE)
+    assert (found.kind, found.suggested, found.region.box) == (Kind.MISSING, 2, POLE)
+    assert bool(found.region.outline) == (task is Task.INSTANCES)
+
+
+def test_nothing_is_missing_in_a_crowd_or_under_a_label_that_the_reference_cannot_judge():
+    assert findings(Sample(IMAGE, Layer((Region(1, (0, 0, 99, 99), crowd=True),)), Layer()), Task.BOXES, POLE) == []
+    assert findings(Sample(IMAGE, Layer((Region(1, POLE),)), Layer()), Task.BOXES, POLE, covered={2}) == []
+
+
+def test_a_region_beside_its_object_is_moved():
+    labels, seen = road_with(0), road_with(0)
+    labels.class_map[20:40, 20:40] = seen.class_map[20:40, 30:50] = 2
+    (found,) = findings(Sample(IMAGE, labels, seen), Task.SEMANTIC, (20, 20, 40, 40))
+    assert (found.kind, found.region.box, found.replacement.box) == (Kind.MISPLACED, (20, 20, 40, 40), (30, 20, 50, 40))
+    assert np.array_equal(apply_findings(labels, [found], IMAGE.shape).class_map, seen.class_map)
 
 
 @pytest.mark.parametrize("snap", [True, False])

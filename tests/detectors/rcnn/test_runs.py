@@ -119,7 +119,7 @@ def test_a_finished_run_is_evaluated_alone_and_never_overwritten(run):
 def test_a_run_of_the_first_release_is_evaluated_again(run, tmp_path):
     earlier = shutil.copytree(run, tmp_path / "run")
     config = yaml.safe_load((earlier / "config.yaml").read_text())
-    later_keys = ("download_only", "reference", "run", "paper")
+    later_keys = ("download_only", "reference", "run", "paper", "sharpener")
     (earlier / "config.yaml").write_text(yaml.safe_dump({key: config[key] for key in config if key not in later_keys}))
     assert train(earlier, overrides=["eval_only=true", "validation.max_images=1"])["validation"]["images"] == 1
 

@@ -18,6 +18,11 @@ SHORT += ["model.levels=2", "model.width=8", "model.proposals=10", "crops.size=6
 SHORT += ["validation.max_images=2", "runtime.workers=0", "runtime.device=cpu"]
 
 
+def tiny_cascades(*keys):
+    """An override for `--detector cascade`."""
+    return f"cascade.overrides={[*SHORT, *keys]}"
+
+
 def scenes_dataset(folder, task, count=4):
     scenes = write_scenes(folder, Task(task), count, seed=1)
     options = load_config(["experiment=smoke"], "train").section("data", DataOptions, task=task, classes=scenes.classes)

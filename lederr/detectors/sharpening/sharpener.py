@@ -1,0 +1,86 @@
+"""Give a sample a finer prediction."""
+
+import zlib
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import msgspec
+import numpy as np
+import torch
+
+from lederr.detectors.candidates import Scope
+from lederr.detectors.sharpening.frames import fold_of, sight
+from lederr.detectors.sharpening.network import Network
+from lederr.structures import VOID, Entry, Layer, Sample
+from lederr.structures.content import identity
+from lederr.structures.maps import most_likely, resized_plane
+from lederr.structures.masks import Shape
+from lederr.support.device import pick_device
+
+_CLAIMED = 0.25  # the total probability under which the reference makes no claim
+
+
+class Sharpened(msgspec.Struct, frozen=True, gc=False, eq=False):
+    """A prediction, packed so that those of all training frames fit in memory."""
+
+    planes: bytes
+    size: tuple[int, ...]
+    frame: Shape
+    origin: str
+
+    def load(self) -> Layer:
+        planes = np.frombuffer(zlib.decompress(self.planes), np.uint8).reshape(self.size).astype(np.float32)
+        planes /= 255
+        class_map = most_likely(planes, self.frame)
+        class_map[resized_plane(planes.sum(0), self.frame) < _CLAIMED] = VOID
+        return Layer(class_map=class_map, probabilities=planes, origin=self.origin)
+
+
+@dataclass(frozen=True)
+class Sharpener:
+    networks: Sequence[Network]  # for each fold, one that trained on the others; or one for images it never met
+    channels: Sequence[str]  # the networks' classes
+    scope: Scope
+    seed: int
+    device: str
+
+    def __call__(self, entry: Entry) -> Entry:
+        """Unchanged where there is nothing to sharpen it with."""
+        sample, names = entry.load(), self.scope.classes.names
+        channel = {name.casefold(): at for at, name in enumerate(self.channels)}
+        channel |= {name: at for at, name in enumerate(self.channels)}
+        classes = sorted(self.scope.covered)
+        known = [channel.get(names[one], channel.get(names[one].casefold(), -1)) for one in classes]
+        if -1 in known or isinstance(entry.prediction, Sharpened) or (seen := sight(sample, classes)) is None:
+            return entry
+        origin = identity(sample, names)
+        network = self.networks[fold_of(origin, self.seed, len(self.networks))].to(pick_device(self.device))
+        planes = np.zeros((len(names), *seen[1].shape[1:]), np.uint8)
+        planes[classes] = _sharpened(network, *seen, known)
+        return Entry(
+            entry.image, entry.labels, Sharpened(zlib.compress(planes, 1), planes.shape, sample.image.shape, origin)
+        )
+
+    def sample(self, sample: Sample) -> Sample:
+        return self(Entry(sample.image, sample.labels, sample.prediction)).load()
+
+    def state(self) -> dict[str, Any]:
+        return {"channels": list(self.channels), "weights": [network.state_dict() for network in self.networks]}
+
+    @classmethod
+    def from_state(cls, state: Mapping[str, Any], scope: Scope, device: str) -> "Sharpener":
+        networks = [Network(len(state["channels"])).eval() for _ in state["weights"]]
+        for network, weights in zip(networks, state["weights"], strict=True):
+            network.load_state_dict(weights)
+        return cls(networks, state["channels"], scope, 0, device)
+
+
+@torch.inference_mode()
+def _sharpened(network: Network, pixels: np.ndarray, planes: np.ndarray, channels: list[int]) -> np.ndarray:
+    """Out of 255. Each pixel keeps its total, which is under 1 where the reference sees a class that is not ours."""
+    device = network.correction.weight.device
+    given = torch.zeros(1, network.correction.out_channels, *planes.shape[1:], device=device)
+    given[0, channels] = torch.from_numpy(planes).to(device)
+    logits = network(torch.tensor(pixels, device=device).permute(2, 0, 1)[None] / 255, given)
+    return (255 * logits[0, channels].softmax(0) * given[0].sum(0).clamp(max=1)).round().byte().cpu().numpy()
