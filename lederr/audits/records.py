@@ -49,11 +49,13 @@ class ContextRecord(msgspec.Struct, gc=False, omit_defaults=True):
     beneath: list[tuple[str | None, int]] = []
     touching: int = 0
     after: list[str] = []
+    displaced: list[str | None] = []
 
     def indexed(self, indices: Mapping[str | None, int]) -> Context:
         neighbours = tuple(Region(indices.get(name, VOID), from_xywh(bbox)) for name, bbox in self.neighbours)
         beneath = {indices.get(name, VOID): pixels for name, pixels in self.beneath}
-        return Context(neighbours, self.copies, beneath, self.touching, tuple(self.after))
+        displaced = tuple(indices.get(name, VOID) for name in self.displaced)
+        return Context(neighbours, self.copies, beneath, self.touching, tuple(self.after), displaced)
 
 
 class Record(msgspec.Struct, gc=False, omit_defaults=True):
@@ -150,6 +152,7 @@ def context_record(context: Context, names: Sequence[str]) -> ContextRecord:
         [(class_name(category, names), pixels) for category, pixels in context.beneath.items()],
         context.touching,
         list(context.after),
+        [class_name(category, names) for category in context.displaced],
     )
 
 

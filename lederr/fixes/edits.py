@@ -108,12 +108,19 @@ def edited_object(finding: Finding, category: int | None, place: Region | None, 
 
 def edited_map(finding: Finding, category: int | None, place: Region | None, shape: Shape) -> Finding:
     """The finding with another class for its region. A bare box holds its paint back; an outline is all painted."""
+    if finding.replacement and place is not None and not place.outline:
+        if same_box(place.box, finding.replacement.box):  # a move also clears the label, outside its own box
+            place = None
+        elif category is not None:  # the page offers a box only on the label, where the move is hidden
+            finding = finding.replace(replacement=None, paint=())
     crops = [(area.category, crop_of(area, shape)) for area in finding.paint]
     if category is not None:
         finding = finding.replace(suggested=category)
     if place is not None and place.outline:
         kept = crops if category is None else []
-        return finding.replace(paint=_filled(crop_of(place, shape), kept, finding.outcome.category, shape))
+        is_plain = not kept or finding.replacement  # what a move gains belongs to its object
+        new = finding.outcome.category if is_plain else max(kept, key=lambda area: area[1].area)[0]
+        return finding.replace(paint=_filled(crop_of(place, shape), kept, new, shape))
     if category is not None:
         target = crop_of(finding.replacement or finding.region, shape)
         elsewhere = ~target.whole(shape)
@@ -124,8 +131,8 @@ def edited_map(finding: Finding, category: int | None, place: Region | None, sha
 
 
 def _filled(target: Crop, paint: list[tuple[int, Crop]], plain: int, shape: Shape) -> tuple[Region, ...]:
-    """The pixels of `target`, each with the class that `paint` gives it, else that of its largest area, or `plain`."""
-    values = np.full(shape, max(paint, key=lambda area: area[1].area)[0] if paint else plain, np.int16)
+    """The pixels of `target`, each with the class that `paint` gives it, or else `plain`."""
+    values = np.full(shape, plain, np.int16)
     for category, crop in paint:
         values[crop.window][crop.mask] = category
     return paint_of(target, values[target.window][target.mask], shape)

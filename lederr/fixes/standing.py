@@ -225,7 +225,18 @@ def map_context(finding: Finding, class_map: ClassMap) -> Context:
     beneath = {int(at) + VOID: int(counts[at]) for at in np.flatnonzero(counts)}
     rim = cv2.dilate(crop.mask.view(np.uint8), np.ones((3, 3), np.uint8)).view(bool) & ~crop.mask
     touching = int(np.count_nonzero(values[rim] == finding.region.category)) if finding.label else 0
-    return Context(beneath=beneath, touching=touching)
+    new = finding.replacement and crop_of(finding.replacement, shape)
+    displaced = tuple(np.unique(class_map[new.window][new.mask]).tolist()) if new else ()
+    return Context(beneath=beneath, touching=touching, displaced=displaced)
+
+
+def _taken_since(finding: Finding, class_map: ClassMap) -> tuple[Crop, float]:
+    """The pixels of a move's new place that have been given yet another class, and their share of it."""
+    if not (finding.replacement and finding.context and finding.context.displaced):
+        return Crop(0, 0, np.zeros((0, 0), bool)), 0
+    new = crop_of(finding.replacement, (class_map.shape[0], class_map.shape[1]))
+    taken = new.where(~np.isin(class_map[new.window], [*finding.context.displaced, finding.region.category]))
+    return taken, taken.area / max(new.area, 1)
 
 
 def map_is_intact(finding: Finding, class_map: ClassMap, slack: float = 1) -> bool:
@@ -235,6 +246,8 @@ def map_is_intact(finding: Finding, class_map: ClassMap, slack: float = 1) -> bo
     if then is None:
         own = now.beneath.get(finding.region.category, 0) / area
         return own >= (NEAR if finding.region.place is None else _INTACT) if finding.label else own < NEAR
+    if 1 - _taken_since(finding, class_map)[1] < (NEAR if slack > 1 else _INTACT):
+        return False
     scale = area / max(sum(then.beneath.values()), 1)
     kept = sum(min(pixels * scale, now.beneath.get(category, 0)) for category, pixels in then.beneath.items())
     left, top, right, bottom = finding.region.box
@@ -275,6 +288,8 @@ def map_fix(seen: Finding, edited: Finding, class_map: ClassMap, slack: float) -
     own = crop_of(seen.region, shape)
     allowed = np.ones(shape, bool)
     allowed[own.window] = ~own.mask | np.isin(class_map[own.window], list(seen.context.beneath))
+    taken, _ = _taken_since(seen, class_map)
+    allowed[taken.window] &= ~taken.mask
     parts = [(category, crop.where(allowed[crop.window])) for category, crop in areas]
     if not _to_paint(parts, class_map):
         return CHANGED

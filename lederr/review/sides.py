@@ -41,6 +41,8 @@ def blind_sides_of(item: Ranked, scenery: Scenery) -> list[Json]:
     finding = keeping_outline(item.finding, item.image.shape)
     if scenery.audit.task is Task.SEMANTIC:
         beneath = (finding.label,) if finding.label else scenery.beneath(item, wait=True)
+        if finding.replacement:  # only the fix would show a second class, where it clears the label
+            finding = finding.replace(paint=(finding.outcome,))
         return _sides(finding, beneath, item, scenery)
     shapes = (finding.region, *finding.results)
     # Where some missing objects are bare boxes, an outline beside "no label" would be known for a label.

@@ -44,6 +44,7 @@ class Context(msgspec.Struct, frozen=True, gc=False):
     beneath: dict[int, int] = {}  # in a label map: class -> pixels
     touching: int = 0  # in a label map: the pixels of its class that border on it
     after: tuple[str, ...] = ()  # the keys of the fixes that left the labels here as they are
+    displaced: tuple[int, ...] = ()  # for a move in a label map: the classes at its new place
 
 
 class Finding(msgspec.Struct, frozen=True, gc=False):

@@ -4,6 +4,7 @@ import json
 
 from lederr.structures import Finding, Kind, Region
 from tests.fixes.audits import audit_with
+from tests.fixes.test_map_moves import audit_of_a_move
 from tests.review.browsing import answer, expect, expect_finding, opened
 from tests.review.harness import findings_in, serving
 from tests.review.test_edits import street
@@ -69,3 +70,9 @@ def test_both_sides_of_a_label_map_name_all_their_classes(browser, tmp_path):
             expect_finding(page, finding)
             assert sorted(page.locator(".side .name").all_inner_texts()) == ["car", "road and path"]
             expect(page.locator(".handle").first).to_be_hidden()
+
+
+def test_both_sides_of_a_move_in_a_label_map_show_the_one_class(browser, tmp_path):
+    folder = audit_of_a_move(tmp_path)
+    with serving(folder, "--reviewer", "ada", "--blind") as server, opened(browser, server.url) as page:
+        expect(page.locator(".side .name")).to_have_text(["car", "car"])

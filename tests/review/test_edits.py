@@ -8,6 +8,7 @@ import lederr
 from lederr.structures import Finding, Kind
 from lederr.structures.masks import Crop
 from tests.fixes.audits import audit_with
+from tests.fixes.test_map_moves import audit_of_a_move, fixed_row
 from tests.review.browsing import (
     answer,
     choose_class,
@@ -127,3 +128,20 @@ def test_a_label_map_gets_the_classes_that_the_page_names(browser, tmp_path):
     lederr.fix(folder, out=tmp_path / "fixed")
     fixed = np.array(Image.open(tmp_path / "fixed/a.png"))
     assert [fixed[[15, 40], left].tolist() for left in (20, 70, 120)] == [[PATH, ROAD], [ROAD, ROAD], [CAR, CAR]]
+
+
+def test_a_move_in_a_label_map_is_asked_as_one_and_outlasts_naming_its_class(browser, tmp_path):
+    folder = audit_of_a_move(tmp_path)
+    with serving(folder, "--reviewer", "ada") as server, opened(browser, server.url) as page:
+        expect(page.locator("#question")).to_have_text("Move the label of this car?")
+        expect(page.locator(".handle").first).to_be_hidden()  # a box would keep the old label
+        for name in ("person", "car"):
+            page.keyboard.press("c")
+            page.locator("#picker input").fill(name)
+            page.keyboard.press("Enter")
+            expect(page.locator(".side .name").last).to_have_text(f"road and {name}")
+        expect(page.locator("#question")).to_have_text("Move the label of this car?")
+        page.keyboard.press("a")
+        settle(page)
+        assert list(verdicts(folder).values()) == ["accept"]
+    assert fixed_row(folder) == [0, 1, 1, 0]

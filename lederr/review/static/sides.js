@@ -30,6 +30,9 @@ export const namesOf = (side) => [
   ...new Set((side.paint.length ? side.paint : [side, ...side.added]).map(({ name }) => name)),
 ];
 
+/** Whether a side moves a label map's region. It then also paints the place that the `label` leaves. */
+export const isMove = (label, side) => IS_MAP && !side.isOwn && side.path !== label.path;
+
 /** Of `edit`, what differs from the side that it is made on; null for nothing. */
 export function difference({ name, box, outline }, side) {
   const edit = {};
@@ -81,6 +84,10 @@ export function edited(card, base, edit) {
   if (IS_MAP && outline) {
     const paint = name ? [{ ...outline, name }] : outline.paint;
     return { ...outline, name: paint[0].name, paint, added: [], isOwn: true };
+  }
+  if (isMove(first, base) && !edit.box) {
+    const paint = base.paint.map((area) => (area.name === first.name ? { ...area, name } : area));
+    return { ...base, name: paint[0].name, paint };
   }
   if (IS_MAP) {
     const paint = (name ? [{ ...base, name }] : base.paint).filter((area) => hasPixelsIn(box, area));

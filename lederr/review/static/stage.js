@@ -56,7 +56,8 @@ export class Stage {
     // In a label map a box only holds paint back. What stays outside it would tell which side is the label.
     const hasNoBox = IS_MAP && (blind || !(sides[1].paint.length || sides[1].edited));
     // A box stretches the fix's outline, and to show that would tell which of two it is.
-    const hasTwoOutlines = blind && sides[0].path !== sides[1].path;
+    // Around a move in a label map, it would keep the old label from being cleared.
+    const hasTwoOutlines = (blind || IS_MAP) && sides[0].path !== sides[1].path;
     const isEditable = this.shown.outlines && !hasNoBox && !hasTwoOutlines && !sides[1].isOwn && !this.tools.name;
     const bounds = IS_MAP ? sides[1].box : [0, 0, image.width, image.height];
     this.#corners.place(this.camera, isEditable ? boxOf(sides[1]) : null, bounds);

@@ -1,7 +1,7 @@
 // What the page says about a finding.
 
 import { element } from "./dom.js";
-import { IS_MAP, boxOf, namesOf, sameBox } from "./sides.js";
+import { IS_MAP, boxOf, isMove, namesOf, sameBox } from "./sides.js";
 
 export const given = (name) => element("span", { class: "given" }, name);
 export const fix = (name) => element("span", { class: "fix" }, name);
@@ -16,13 +16,16 @@ export function nameOf(side) {
   return listed.format(more > 1 ? [...names.slice(0, NAMES_LISTED), `${more} more`] : names);
 }
 
+const keepsClass = (before, after) =>
+  isMove(before, after) ? namesOf(after).includes(before.name) : nameOf(before) === nameOf(after);
+
 const parts = (side) => fix(`${side.added.length + 1} labels`);
 
 /** What accepting does, as a list of text and elements. */
 export function change(kind, [before, after]) {
   if (kind === "missing") return ["Add ", fix(nameOf(after))];
   if (after.added.length) return [given(nameOf(before)), " → ", parts(after)];
-  if (nameOf(before) === nameOf(after)) return [after.isOwn ? "Reshape " : "Move ", given(nameOf(before))];
+  if (keepsClass(before, after)) return [after.isOwn ? "Reshape " : "Move ", given(nameOf(before))];
   if (namesOf(after).every((name) => name === null)) return ["Remove ", given(nameOf(before))];
   return [given(nameOf(before)), " → ", fix(nameOf(after))];
 }
@@ -30,7 +33,7 @@ export function change(kind, [before, after]) {
 export function question(kind, [before, after], isEdited) {
   const [from, to] = [given(nameOf(before)), fix(nameOf(after))];
   if (kind === "missing") return ["Add a label for this ", to, "?"];
-  const isRenamed = nameOf(before) !== nameOf(after);
+  const isRenamed = !keepsClass(before, after);
   if (after.added.length) return ["Split this ", from, " into ", parts(after), ...(isRenamed ? [" of ", to] : []), "?"];
   if (!isRenamed) return [after.isOwn ? "Reshape the label of this " : "Move the label of this ", from, "?"];
   if (IS_MAP && after.isOwn) return ["Paint the outlined pixels as ", to, "?"];
