@@ -36,6 +36,10 @@ class Scope:
         has_pixels = 2 * sum(found) > len(found)
         return cls(dataset.task, dataset.classes, dataset.predictions.covered, by_mask, has_pixels, min_area)
 
+    def is_open(self) -> Flags:
+        """(C + 1,) the stuff that a thing may be painted over: that which the reference knows. VOID is the last."""
+        return np.isin(np.arange(len(self.classes) + 1), list(self.covered - self.classes.things))
+
     def is_wanted(self, given: int | None, suggested: int | None) -> bool:
         return self.classes.only is None or given in self.classes.only or suggested in self.classes.only
 

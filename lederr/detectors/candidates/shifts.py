@@ -6,7 +6,7 @@ import numpy as np
 
 from lederr.detectors.candidates.base import MISPLACED, SPURIOUS, Ints, Scope
 from lederr.detectors.candidates.maps import MapCandidates, probabilities_at, some_pixels
-from lederr.structures import VOID, Finding, Kind, Sample
+from lederr.structures import Finding, Kind, Sample
 from lederr.structures.boxes import Floats
 from lederr.structures.maps import components, paint_of
 from lederr.structures.masks import Crop
@@ -37,8 +37,7 @@ class ShiftedCandidates(MapCandidates):
         if not _FITS[0] <= held / crop.area <= 1 - _LEAST_OUTSIDE:
             return
         around = crop.padded(max(crop.mask.shape), self._shape(index))
-        beneath = labels[around.window]
-        is_open = around.mask | ((beneath != VOID) & ~self.scope.classes.is_thing()[beneath])
+        is_open = around.mask | self.scope.is_open()[labels[around.window]]
         parts = components(is_open & (prediction.class_map[around.window] == given), int(crop.area / _MOST_GROWTH))
         for part in parts:
             added = part.where(~around.mask[part.window])

@@ -36,7 +36,7 @@ def unseen_thing(crop: Crop, score: float, sample: Sample, scope: Scope, known: 
     """In a label map. It takes only pixels of stuff that no `known` finding paints, and none if those are few."""
     labels, shape, count = sample.labels.class_map, sample.image.shape, len(scope.classes)
     assert labels is not None and sample.prediction is not None
-    is_open = (labels != VOID) & ~scope.classes.is_thing()[labels]
+    is_open = scope.is_open()[labels]
     for painted in (crop_of(area, shape) for one in known for area in one.paint):
         is_open[painted.window] &= ~painted.mask
     if 2 * (free := crop.where(is_open[crop.window])).area < max(crop.area, scope.min_area):
