@@ -80,7 +80,7 @@ def train_halves(dataset: Dataset, plan: Plan, seed: int, least_labels: int, fol
     recipe = plan.recipe_for(replace(dataset, entries=pictured))
     things = dataset.classes.things_by_name()
     runs = folder / fingerprint([recipe, dataset.task, names, things, contents], [one.image.path for one in pictured])
-    for stale in set(folder.glob("*")) - {runs}:
+    for stale in set(folder.glob("[0-9a-f]" * len(runs.name))) - {runs}:  # `folder` may link to one with other things
         shutil.rmtree(stale, ignore_errors=True)
     return [_trained(dataset, halves[1 - half], recipe, plan, runs / str(half + 1)) for half in range(HALVES)]
 

@@ -1,6 +1,7 @@
 """`audit --detector cascade`."""
 
 import json
+import signal
 
 import numpy as np
 import pytest
@@ -15,6 +16,7 @@ pytest.importorskip("detectron2", reason=NEEDS)
 
 from lederr.detectors.rcnn import halves
 from lederr.detectors.rcnn.detector import CascadeDetector
+from lederr.detectors.rcnn.trainer import Trainer
 
 QUICK = ["regions.max_copies=2", "regions.folds=2", "regions.trees=4", "regions.min_labels=1", "regions.min_errors=1"]
 QUICK += ["report.top=0", "run.processes=1", "reference.sam.enabled=false", tiny_cascades()]
@@ -60,8 +62,19 @@ def test_the_cascades_are_kept_until_the_labels_change(tmp_path):
     assert weights() == kept and len(kept) == 2
     labels = json.loads(scenes.labels.read_text())
     scenes.labels.write_text(json.dumps(labels | {"annotations": labels["annotations"][1:]}))
+    (out / ".cascade/not_ours").mkdir()  # as where `.cascade` is a link to a larger disk
     audit(scenes, out)
+    assert (out / ".cascade/not_ours").exists()
     assert len(weights()) == 2 and not weights().keys() & kept.keys()
+
+
+def test_a_stopped_audit_resumes_to_the_same_findings(tmp_path, monkeypatch):
+    scenes, step = write_scenes(tmp_path, Task.BOXES, 8, 1), Trainer.step
+    with monkeypatch.context() as patch, pytest.raises(SystemExit):
+        patch.setattr(Trainer, "step", lambda *given: signal.raise_signal(signal.SIGTERM) or step(*given))
+        audit(scenes, tmp_path / "out")
+    assert list(tmp_path.glob("out/.cascade/*/1/checkpoint.pth"))
+    assert audit(scenes, tmp_path / "out").findings == audit(scenes, None).findings
 
 
 def test_a_run_of_that_name_wins_and_another_folder_does_not(tmp_path, monkeypatch):
