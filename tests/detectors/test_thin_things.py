@@ -78,6 +78,15 @@ def test_without_the_models_extra_a_notice_says_what_is_lost(street, tmp_path):
     assert "thin things would be outlined too" in (tmp_path / "summary.json").read_text()
 
 
+def test_a_reference_that_claims_nothing_leaves_nothing_to_sharpen(tmp_path):
+    scenes = write_scenes(tmp_path, Task.SEMANTIC, 2, 1)
+    (void := tmp_path / "void").mkdir()
+    for path in scenes.labels.glob("*.png"):
+        cv2.imwrite(void / path.name, np.full_like(cv2.imread(path, 0), 255))
+    given = {"images": scenes.images, "predictions": void, "classes": scenes.classes, "only": THINGS}
+    assert not lederr.audit(scenes.labels, overrides=[*QUICK, "data.trust_predictions=true"], **given).findings
+
+
 def test_a_shifted_region_gives_one_finding_that_moves_it_back(tmp_path):
     scenes = write_scenes(tmp_path / "scenes", Task.SEMANTIC, 40, 1)
     shared = {"classes": scenes.classes, "only": THINGS}

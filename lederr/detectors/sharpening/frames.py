@@ -32,11 +32,11 @@ _OUTLINED = 0.5  # the IoU from which the reference needs no help with a label
 def sight(sample: Sample, classes: Sequence[int]) -> tuple[NDArray[np.uint8], Planes] | None:
     """The pixels, and the probabilities of `classes`, at the size that the network works in.
 
-    None where the image cannot be read, or the prediction is finer than that.
+    None where the image cannot be read, or the prediction has no class or is finer than that.
     """
     prediction, shape = sample.prediction, sample.image.shape
     assert prediction is not None and prediction.class_map is not None
-    most = min(_MOST_PIXELS, _MOST_VALUES / len(classes))
+    most = min(_MOST_PIXELS, _MOST_VALUES / len(classes)) if classes else 0
     own = prediction.class_map if prediction.probabilities is None else prediction.probabilities[0]
     if own.size > most:
         return None
