@@ -18,6 +18,7 @@ benchmark:
       images: audit/images
       predictions: [audit/predictions/probabilities]
       inject: {rate: 0.05}
+    rate-0.07: {<<: *injected, inject: {rate: 0.07}}
     rate-0.1: {<<: *injected, inject: {rate: 0.1}}
     rate-0.2: {<<: *injected, inject: {rate: 0.2}}
     realistic: {<<: *injected, inject: {rate: 0.1, realistic: true, mix: {drop: 3, flip: 2, spawn: 1}}}

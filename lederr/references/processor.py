@@ -14,6 +14,8 @@ from lederr.references.images import Pixels
 from lederr.structures.boxes import Floats
 from lederr.structures.masks import Shape
 
+_THINNEST = 32
+
 
 class Processor:
     def __init__(self, name: str, may_pad: bool) -> None:
@@ -28,7 +30,10 @@ class Processor:
         self.canvas = lru_cache(maxsize=4096)(self._canvas)
 
     def __call__(self, pixels: Pixels) -> Any:
-        inputs = self.own(images=Image.fromarray(pixels), return_tensors="pt", **self._options)
+        image = Image.fromarray(pixels)
+        least = max(image.size) // _THINNEST  # a processor may shrink a thinner strip to nothing
+        image = image.resize((max(image.width, least), max(image.height, least)))
+        inputs = self.own(images=image, return_tensors="pt", **self._options)
         inputs["pixel_values"] = inputs["pixel_values"].contiguous(memory_format=torch.channels_last)
         return inputs
 

@@ -98,6 +98,13 @@ def test_objects_lie_on_the_image_where_the_processor_pads(tmp_path, perfect, bu
     assert from_xywh(crate["bbox"]) == pytest.approx(CRATE, abs=2)
 
 
+def test_objects_lie_on_a_strip_that_the_processor_would_shrink_to_nothing(tmp_path, perfect):
+    model = perfect(tiny.yolos, detect, "Yolos", size={"shortest_edge": 128, "longest_edge": 640})
+    images = photo(tmp_path, (400, 3), (300, 0, 340, 3))
+    [crate] = json.loads(predict(images, reference=model, out=tmp_path / "out.json").read_text())
+    assert from_xywh(crate["bbox"]) == pytest.approx((300, 0, 340, 3), abs=2)
+
+
 @pytest.mark.parametrize("heeds_mask", [False, True])
 def test_detr_is_right_whether_its_weights_measure_against_the_image_or_the_input(tmp_path, perfect, heeds_mask):
     def forward(model, pixel_values, pixel_mask):

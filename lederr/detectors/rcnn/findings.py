@@ -77,7 +77,7 @@ def _in_a_map(
     # On stuff that the reference agrees with, its next likeliest class is seldom what the Cascade has seen.
     is_unseen = (rows >= len(candidates)) & (joined.mean.argmax(1) == joined.given)
     is_unseen &= ~candidates.scope.classes.is_thing()[joined.given]
-    has_fix = joined.allowed[rows, kinds] & ~is_unseen
+    has_fix = joined.allowed[rows, kinds] & ~is_unseen & np.isin(joined.given, list(candidates.scope.covered))
     (findings,) = joined.findings(np.where(has_fix, np.append(scores, own_scores), 0.0), least, kinds)
     for index in np.flatnonzero(is_unseen[len(candidates) :]).tolist():
         findings += unseen_thing(drawn[index], own_scores[index], candidates.samples[0], candidates.scope, findings)

@@ -1,6 +1,7 @@
 """Two Cascades for one audit. Each trains on half of the images, and is asked only about the others."""
 
 import shutil
+import signal
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -92,7 +93,12 @@ def _trained(dataset: Dataset, entries: Sequence[Entry], recipe: Recipe, plan: P
         runtime, settings = plan.runtime, msgspec.to_builtins(recipe)
         examples = make_examples(replace(dataset, entries=entries), recipe, runtime.cache_mb)
         card, checkpoint = saved_state(out, settings) or (new_card(examples, settings, inference, ranks), None)
-        train_cascade(examples, card, checkpoint, out, runtime, ranks)
+        try:
+            train_cascade(examples, card, checkpoint, out, runtime, ranks)
+        except SystemExit as stop:
+            if stop.code == 128 + signal.SIGINT:  # as anywhere else in an audit, so that a notebook lives on
+                raise KeyboardInterrupt from None
+            raise
     detector = CascadeDetector(out, inference, str(plan.device))
     detector.fit(dataset, Workers(1))
     return detector

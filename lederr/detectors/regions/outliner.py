@@ -43,7 +43,7 @@ def labelled_pixels(sample: Sample, scope: Scope, seed: int) -> tuple[Plane, Mas
             around = crop.padded(_MARGIN, sample.image.shape)
             without = labels[around.window].copy()
             without[around.mask] = fill_from_around(labels, crop, classes)
-            is_open = _is_stuff(without, scope) & (plane[around.window] > _POSSIBLE)
+            is_open = scope.is_open()[without] & (plane[around.window] > _POSSIBLE)
             if (plane[around.window][is_open] > _HINT).any():
                 picked = rng.integers(np.count_nonzero(is_open), size=_PIXELS_A_REGION)
                 described = _describe(plane[around.window], without, colours[around.window], category, is_open)
@@ -92,7 +92,7 @@ def _hints(sample: Sample, scope: Scope) -> Iterator[tuple[int, Plane, Crop, Mas
     """Each hint's class, and in its window the probabilities, itself, and the pixels that it could take."""
     labels = sample.labels.class_map
     assert labels is not None and sample.prediction is not None
-    stuff = _is_stuff(labels, scope)
+    stuff = scope.is_open()[labels]
     for category in sorted(scope.classes.things):
         if sample.prediction.probabilities is not None and sample.prediction.probabilities[category].max() <= _HINT:
             continue
@@ -103,13 +103,6 @@ def _hints(sample: Sample, scope: Scope) -> Iterator[tuple[int, Plane, Crop, Mas
             # What lies along a label of its class is that label's blurred edge.
             if 10 * np.count_nonzero(labels[hint.window][border] == category) <= np.count_nonzero(border):
                 yield category, plane[hint.window], hint, stuff[hint.window] & (plane[hint.window] > _POSSIBLE)
-
-
-def _is_stuff(labels: ClassMap, scope: Scope) -> Mask:
-    stuff = labels != VOID
-    for thing in scope.classes.things:
-        stuff &= labels != thing
-    return stuff
 
 
 def _plane(prediction: Layer, category: int) -> Plane:

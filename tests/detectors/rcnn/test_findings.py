@@ -118,6 +118,7 @@ def test_a_mask_is_stretched_over_its_box_and_cut_at_the_frame():
 def test_no_fix_paints_over_stuff_that_the_reference_does_not_know():
     labels, seen = road_with(0), road_with(0)
     assert findings(Sample(IMAGE, labels, labels), Task.SEMANTIC, POLE, covered=(1, 2)) == []
+    assert findings(Sample(IMAGE, labels, road_with(1)), Task.SEMANTIC, POLE, covered=(1, 2)) == []
     labels.class_map[20:40, 20:40] = seen.class_map[20:40, 30:50] = 2
     found = findings(Sample(IMAGE, labels, seen), Task.SEMANTIC, (20, 20, 40, 40), covered=(1, 2))
     assert (apply_findings(labels, found, IMAGE.shape).class_map[labels.class_map == 0] == 0).all()

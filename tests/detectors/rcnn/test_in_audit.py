@@ -68,10 +68,11 @@ def test_the_cascades_are_kept_until_the_labels_change(tmp_path):
     assert len(weights()) == 2 and not weights().keys() & kept.keys()
 
 
-def test_a_stopped_audit_resumes_to_the_same_findings(tmp_path, monkeypatch):
+@pytest.mark.parametrize(("number", "stop"), [(signal.SIGTERM, SystemExit), (signal.SIGINT, KeyboardInterrupt)])
+def test_a_stopped_audit_resumes_to_the_same_findings(tmp_path, monkeypatch, number, stop):
     scenes, step = write_scenes(tmp_path, Task.BOXES, 8, 1), Trainer.step
-    with monkeypatch.context() as patch, pytest.raises(SystemExit):
-        patch.setattr(Trainer, "step", lambda *given: signal.raise_signal(signal.SIGTERM) or step(*given))
+    with monkeypatch.context() as patch, pytest.raises(stop):
+        patch.setattr(Trainer, "step", lambda *given: signal.raise_signal(number) or step(*given))
         audit(scenes, tmp_path / "out")
     assert list(tmp_path.glob("out/.cascade/*/1/checkpoint.pth"))
     assert audit(scenes, tmp_path / "out").findings == audit(scenes, None).findings
