@@ -8,8 +8,10 @@ validation:
   holdout: 0.15
 crops:
   size: 192
+sharpener:
+  max_steps: 2000
 solver:
-  steps: 3000
+  steps: 2400
   batch: 4
   learning_rate: 1.0e-3
 runtime:

@@ -57,7 +57,7 @@ class CascadeDetector:
         return list(map(self._find, samples))
 
     def _find(self, sample: Sample) -> list[Finding]:
-        sample = with_coarse_probabilities(self.sharpener.sample(sample) if self.sharpener else sample)
+        sample = with_coarse_probabilities(self.sharpener.beside_things(sample) if self.sharpener else sample)
         candidates = propose([sample], self.scope)
         crops = candidate_crops(candidates, rows := np.arange(len(candidates)))
         found = self.detect(sample, read_image(sample.image) if self.needs_images else None, candidates, rows, crops)

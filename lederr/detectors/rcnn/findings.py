@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import expit, logit
 
 from lederr.detectors.candidates import Candidates
 from lederr.detectors.candidates.maps import MapCandidates
@@ -15,7 +16,8 @@ from lederr.structures.boxes import Floats, box_array
 from lederr.structures.masks import Crop, Shape, paste
 from lederr.structures.overlap import box_iou, crop_iou
 
-SNAP_IOU = 0.3
+_SNAP_IOU = 0.3
+_SCORES = 1e-4, 0.999
 # Beside the region head, a detection that matches no region is rarely right.
 WEIGHT_OF_OWN_SHAPES = 0.25
 
@@ -33,7 +35,7 @@ def own_region(found: CascadeOutput, drawn: list[Crop] | None, index: int, shape
 
 def snapped_scores(found: CascadeOutput, iou: Floats) -> tuple[Floats, Floats]:
     """From the (detections, regions) IoU: each region's score, and that of each detection which matches none."""
-    snapped, scores = iou.max(axis=1, initial=0) >= SNAP_IOU, np.zeros(iou.shape[1])
+    snapped, scores = iou.max(axis=1, initial=0) >= _SNAP_IOU, np.zeros(iou.shape[1])
     if snapped.any():
         np.maximum.at(scores, iou[snapped].argmax(axis=1), found.scores[snapped])
     return scores, found.scores.astype(float) * ~snapped
@@ -54,7 +56,8 @@ def to_findings(
     scores, own_scores = snapped_scores(found, iou)
     if settings.snap and found.region_scores is not None:
         # The plain rule cannot overfit, so it steadies the head on scenes unlike those of training.
-        scores = found.region_scores ** (1 - settings.rule_weight) * candidates.disagreement**settings.rule_weight
+        head, rule = (logit(np.clip(one, *_SCORES)) for one in (found.region_scores, candidates.disagreement))
+        scores = expit((1 - settings.rule_weight) * head + settings.rule_weight * rule)
         own_scores = own_scores * WEIGHT_OF_OWN_SHAPES
 
     least = max(settings.min_score, 1e-6)

@@ -11,7 +11,7 @@ from lederr.composite import View
 from lederr.detectors.candidates import Scope
 from lederr.detectors.sharpening.settings import SharpenerSettings
 from lederr.formats.images import read_image
-from lederr.structures import ClassMap, Entry, Sample, Task
+from lederr.structures import ClassMap, Entry, Layer, Sample, Task
 from lederr.structures.content import identity
 from lederr.structures.dataset import load_readable
 from lederr.structures.maps import map_regions, resized_plane
@@ -45,11 +45,14 @@ def sight(sample: Sample, classes: Sequence[int]) -> tuple[NDArray[np.uint8], Pl
         pixels = view.pixels(read_image(sample.image))
     except InputError:
         return None
-    if prediction.probabilities is None:  # the truth lies a little to either side of a class map's border
-        planes = [cv2.blur((prediction.class_map == one).astype(np.float32), (5, 5)) for one in classes]
-    else:
-        planes = [resized_plane(prediction.probabilities[one], view.shape) for one in classes]
-    return pixels, np.stack(planes)
+    return pixels, planes_of(prediction, classes, view.shape)
+
+
+def planes_of(prediction: Layer, classes: Iterable[int], shape: Shape) -> Planes:
+    """A class map has that `shape` already. It is blurred, as the truth lies a little to either side of a border."""
+    if prediction.probabilities is None:
+        return np.stack([cv2.blur(np.asarray(prediction.class_map == one, np.float32), (5, 5)) for one in classes])
+    return np.stack([resized_plane(prediction.probabilities[one], shape) for one in classes])
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ import numpy as np
 import torch
 
 from lederr.detectors.candidates import Scope
-from lederr.detectors.sharpening.frames import fold_of, sight
+from lederr.detectors.sharpening.frames import Planes, fold_of, planes_of, sight
 from lederr.detectors.sharpening.network import Network
 from lederr.structures import VOID, Entry, Layer, Sample
 from lederr.structures.content import identity
@@ -19,6 +19,7 @@ from lederr.structures.masks import Shape
 from lederr.support.device import pick_device
 
 _CLAIMED = 0.25  # the total probability under which the reference makes no claim
+_SHARE_ELSEWHERE = 0.7  # of the sharpened probabilities, in other scenes
 
 
 class Sharpened(msgspec.Struct, frozen=True, gc=False, eq=False):
@@ -32,9 +33,13 @@ class Sharpened(msgspec.Struct, frozen=True, gc=False, eq=False):
     def load(self) -> Layer:
         planes = np.frombuffer(zlib.decompress(self.planes), np.uint8).reshape(self.size).astype(np.float32)
         planes /= 255
-        class_map = most_likely(planes, self.frame)
-        class_map[resized_plane(planes.sum(0), self.frame) < _CLAIMED] = VOID
-        return Layer(class_map=class_map, probabilities=planes, origin=self.origin)
+        return _layer(planes, self.frame, self.origin)
+
+
+def _layer(planes: Planes, frame: Shape, origin: str | None = None) -> Layer:
+    class_map = most_likely(planes, frame)
+    class_map[resized_plane(planes.sum(0), frame) < _CLAIMED] = VOID
+    return Layer(class_map=class_map, probabilities=planes, origin=origin)
 
 
 @dataclass(frozen=True)
@@ -64,6 +69,17 @@ class Sharpener:
 
     def sample(self, sample: Sample) -> Sample:
         return self(Entry(sample.image, sample.labels, sample.prediction)).load()
+
+    def beside_things(self, sample: Sample) -> Sample:
+        """For scenes unlike those of training. There it still outlines well, but would doubt right labels."""
+        labels, given, sharp = sample.labels.class_map, sample.prediction, self.sample(sample).prediction
+        assert labels is not None and given is not None and sharp is not None
+        if sharp is given or sharp.probabilities is None:
+            return sample
+        shape = sharp.probabilities.shape[1], sharp.probabilities.shape[2]
+        share = resized_plane(np.float32(_SHARE_ELSEWHERE) * ~self.scope.classes.is_thing()[labels], shape)
+        planes = share * sharp.probabilities + (1 - share) * planes_of(given, range(len(self.scope.classes)), shape)
+        return Sample(sample.image, sample.labels, _layer(planes, sample.image.shape))
 
     def state(self) -> dict[str, Any]:
         return {"channels": list(self.channels), "weights": [network.state_dict() for network in self.networks]}
