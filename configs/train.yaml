@@ -64,7 +64,8 @@ inference:
   tile: 1024  # larger images are cut into tiles
   overlap: 256
   min_score: 0.02
-  rule_weight: 0.5  # the plain rule's share of a region's log odds; the region head has the rest
+  rule_weight: 0.5  # the plain rule's share in a mean with the region head's score
+  in_log_odds: true  # false takes the geometric mean of the scores
 
 runtime:  # these can change when a run resumes
   device: auto  # cpu, cuda, or auto: CUDA where there is one

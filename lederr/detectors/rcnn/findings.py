@@ -55,9 +55,7 @@ def to_findings(
 
     scores, own_scores = snapped_scores(found, iou)
     if settings.snap and found.region_scores is not None:
-        # The plain rule cannot overfit, so it steadies the head on scenes unlike those of training.
-        head, rule = (logit(np.clip(one, *_SCORES)) for one in (found.region_scores, candidates.disagreement))
-        scores = expit((1 - settings.rule_weight) * head + settings.rule_weight * rule)
+        scores = _blended(found.region_scores, candidates.disagreement, settings)
         own_scores = own_scores * WEIGHT_OF_OWN_SHAPES
 
     least = max(settings.min_score, 1e-6)
@@ -70,6 +68,14 @@ def to_findings(
     for index in own:
         findings += unseen_object(own_region(found, drawn, index, shape), own_scores[index], sample, scope, findings)
     return findings
+
+
+def _blended(head: np.ndarray, rule: Floats, settings: InferenceSettings) -> Floats:
+    """The plain rule cannot overfit, so it steadies the head on scenes unlike those of training."""
+    share = settings.rule_weight
+    if not settings.in_log_odds:
+        return head ** (1 - share) * rule**share
+    return expit((1 - share) * logit(head.clip(*_SCORES)) + share * logit(rule.clip(*_SCORES)))
 
 
 def _in_a_map(

@@ -67,6 +67,7 @@ class InferenceSettings:
     min_score: Share
     snap: bool
     rule_weight: Share
+    in_log_odds: bool = False  # older runs lack it, and keep their scores
 
     def __post_init__(self) -> None:
         if 2 * self.overlap > self.tile:

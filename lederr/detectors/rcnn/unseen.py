@@ -13,7 +13,7 @@ from lederr.structures.masks import Crop, crop_of
 from lederr.structures.overlap import box_iou, intersections
 
 SAME_OBJECT = 0.5
-_HINT = 0.01  # the reference's probability, or its confidence times the IoU, from which it names the class
+_HINT = 0.01  # the reference's probability from which it names the class
 _SEES = "The Cascade sees an error where no label is"
 
 
@@ -42,6 +42,7 @@ def unseen_thing(crop: Crop, score: float, sample: Sample, scope: Scope, known: 
     if 2 * (free := crop.where(is_open[crop.window])).area < max(crop.area, scope.min_area):
         return []
     hints = probabilities_at(sample.prediction, *some_pixels(free), count).mean(1)
+    hints *= hints >= _HINT
     found = _missing(free.region(0, shape), score, hints, np.bincount(labels[labels != VOID], minlength=count), scope)
     return [one.replace(paint=(one.region,)) for one in found]
 
@@ -51,7 +52,7 @@ def _missing(region: Region, score: float, hints: Floats, in_image: np.ndarray, 
     things = scope.classes.things_by_name()
     if not things:
         return []
-    is_hinted = hints[things].max() >= _HINT
+    is_hinted = hints[things].any()
     category = things[(hints if is_hinted else in_image)[things].argmax()]
     name = scope.classes.names[category]
     if is_hinted:

@@ -122,3 +122,12 @@ def test_no_fix_paints_over_stuff_that_the_reference_does_not_know():
     labels.class_map[20:40, 20:40] = seen.class_map[20:40, 30:50] = 2
     found = findings(Sample(IMAGE, labels, seen), Task.SEMANTIC, (20, 20, 40, 40), covered=(1, 2))
     assert (apply_findings(labels, found, IMAGE.shape).class_map[labels.class_map == 0] == 0).all()
+
+
+@pytest.mark.parametrize(("in_log_odds", "score"), [(True, 0.75), (False, 0.45**0.5)])
+def test_a_regions_score_is_a_mean_of_the_heads_and_the_plain_rules(in_log_odds, score):
+    sample = Sample(IMAGE, Layer(), Layer((Region(1, POLE, score=0.9),)))
+    candidates = propose([sample], Scope(Task.BOXES, CLASSES, frozenset({1}), False, False, 100))
+    found = CascadeOutput(np.zeros((0, 4), np.float32), np.zeros(0, np.float32), None, np.array([0.5], np.float32))
+    (finding,) = to_findings(found, candidates, [], replace(settings()[1], in_log_odds=in_log_odds))
+    assert finding.score == pytest.approx(score)
