@@ -172,3 +172,11 @@ class ImageFolder:
 
 def leads_outside(name: str) -> bool:
     return ".." in parts_of(name)
+
+
+def readable_image(image: ImageInfo) -> NDArray[np.uint8] | None:
+    """None where it cannot be read, for work that can do without it."""
+    try:
+        return read_image(image)
+    except InputError:
+        return None

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from lederr.structures.dataset import Classes
+from lederr.structures.dataset import Classes, Layer
 from lederr.structures.finding import Kind
 from lederr.structures.masks import Crop, Shape
 from lederr.structures.region import VOID, ClassMap, Mask, Region
@@ -86,6 +86,13 @@ def kind_of_change(given: int, right: int, classes: Classes) -> Kind:
 def resized_plane(plane: NDArray[np.float32], shape: Shape) -> NDArray[np.float32]:
     """(H, W) one class's probabilities at the image's size."""
     return plane if plane.shape == shape else cv2.resize(plane, shape[::-1], interpolation=cv2.INTER_LINEAR)
+
+
+def class_plane(prediction: Layer, category: int, shape: Shape) -> NDArray[np.float32]:
+    """(H, W) a class's probability. A class map has that `shape` already, and is blurred: its borders are rough."""
+    if prediction.probabilities is None:
+        return cv2.blur(np.asarray(prediction.class_map == category, np.float32), (5, 5))
+    return resized_plane(prediction.probabilities[category], shape)
 
 
 def most_likely(probabilities: NDArray[np.float32], shape: Shape) -> ClassMap:

@@ -1,7 +1,6 @@
 """The viewer that a dataset trusts most, chosen in a trial on its labels."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,9 +9,8 @@ from lederr.detectors.candidates import Scope
 from lederr.detectors.evidence.table import Columns
 from lederr.detectors.opinions.opinion import Opinion, Trust, Viewer
 from lederr.detectors.opinions.settings import OpinionSettings
-from lederr.formats.images import read_image
+from lederr.formats.images import readable_image
 from lederr.noise import misdrawn
-from lederr.references.images import Pixels
 from lederr.structures import ImageInfo, Layer, Region, Sample, Task
 from lederr.support.errors import InputError, has_models
 from lederr.support.progress import track
@@ -38,17 +36,11 @@ class Witness:
 
     def __call__(self, image: ImageInfo, labels: Sequence[Region], fold: int) -> Opinion | None:
         """None where there is no label, or the image cannot be read."""
-        pixels = _readable(image) if labels else None
+        pixels = readable_image(image) if labels else None
         return None if pixels is None else self.viewer(pixels, labels, fold)
 
     def evidence(self, opinion: Opinion) -> Columns:
         return {name: getattr(opinion, measure) for name, measure in zip(self.columns, _MEASURES, strict=True)}
-
-
-def _readable(image: ImageInfo) -> Pixels | None:
-    with suppress(InputError):
-        return read_image(image)
-    return None
 
 
 def choose_witness(
@@ -105,7 +97,7 @@ def _trial(viewer: Viewer, samples: Sequence[tuple[int, Sample]], count: int, wi
         regions, shape = sample.labels.regions, sample.image.shape
         labels = [regions[at] for at in rng.permutation(len(regions))[:_TRIAL_LABELS_AN_IMAGE]]
         copies = [ways[rng.integers(3)](one if with_masks else one.replace(outline=None), shape, rng) for one in labels]
-        if (pixels := _readable(sample.image)) is None:
+        if (pixels := readable_image(sample.image)) is None:
             continue
         both, half = viewer(pixels, labels + copies, fold), len(labels)
         given.append(Opinion(both.iou[:half], both.growth[:half], ()))

@@ -69,8 +69,7 @@ class CascadeDetector:
         """`rows` are the sample's candidates, and `crops` their pixels."""
         model = _load_model(self.run, self.weights_hash, pick_device(self.device, "runtime.device"))
         view = View.whole(sample.image.shape, self.card.max_side)
-        shown = view.sample(with_coarse_probabilities(sample))
-        composite = self.painter.paint(shown, None if pixels is None else view.pixels(pixels))
+        composite = self.painter.paint(view.sample(sample), None if pixels is None else view.pixels(pixels))
         dtype = pick_dtype(model.device, self.precision, allow_fp16=True)
         # A GPU's run may be audited on a laptop, where a narrow type is emulated and only slower.
         with autocast(model.device, dtype if computes_in(model.device, dtype) else torch.float32):

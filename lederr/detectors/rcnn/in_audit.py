@@ -1,7 +1,6 @@
 """`--detector cascade`: `regions`, with the word of Cascades that train on the audited dataset as more evidence."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from itertools import groupby
 from pathlib import Path
@@ -13,6 +12,7 @@ from lederr.detectors.candidates.base import Ints
 from lederr.detectors.evidence.table import Columns, Raises
 from lederr.detectors.rcnn.detector import CascadeDetector
 from lederr.detectors.rcnn.findings import WEIGHT_OF_OWN_SHAPES, masks_of, own_region, snapped_scores
+from lederr.detectors.rcnn.frames import with_coarse_probabilities
 from lederr.detectors.rcnn.halves import HALVES, Plan, train_halves
 from lederr.detectors.rcnn.inference import CascadeOutput
 from lederr.detectors.rcnn.probes import candidate_crops
@@ -20,11 +20,10 @@ from lederr.detectors.rcnn.unseen import unseen_object, unseen_thing
 from lederr.detectors.regions.detector import Regions
 from lederr.detectors.regions.lessons import Lessons
 from lederr.detectors.regions.proposer import Proposer
-from lederr.formats.images import read_image
+from lederr.formats.images import readable_image
 from lederr.structures import Dataset, Entry, Finding, Task
 from lederr.structures.boxes import Floats
 from lederr.structures.overlap import box_iou
-from lederr.support.errors import InputError
 from lederr.support.workers import Workers
 
 REGION, DETECTION = Raises("cascade_region"), Raises("cascade_detection")
@@ -50,12 +49,12 @@ class CascadeEvidence:
 
     def _look(self, candidates: Candidates, seeds: Sequence[int]) -> Iterator[tuple[int, Ints, CascadeOutput]]:
         for image, versions in groupby(enumerate(candidates.samples), lambda numbered: numbered[1].image):
-            pixels = None
-            with suppress(InputError):
-                pixels = read_image(image)
-            for number, sample in versions if pixels is not None else ():
+            if (pixels := readable_image(image)) is None:
+                continue
+            for number, sample in versions:
                 rows, cascade = np.flatnonzero(candidates.sample == number), self.cascades[seeds[number] % HALVES]
-                found = cascade.detect(sample, pixels, candidates, rows, candidate_crops(candidates, rows))
+                crops = candidate_crops(candidates, rows)
+                found = cascade.detect(with_coarse_probabilities(sample), pixels, candidates, rows, crops)
                 yield number, rows, found.above(cascade.inference.min_score)
 
 

@@ -27,7 +27,7 @@ from lederr.detectors.rcnn.ranks import Ranks
 from lederr.detectors.rcnn.settings import InferenceSettings, Recipe, RuntimeSettings, TrainJob
 from lederr.detectors.rcnn.splits import labels_of
 from lederr.detectors.rcnn.trainer import Trainer
-from lederr.detectors.sharpening.frames import frames_to_learn_from
+from lederr.detectors.sharpening.frames import MOST_FRAMES, frames_to_learn_from
 from lederr.detectors.sharpening.training import train_sharpener
 from lederr.structures import Dataset
 from lederr.support.errors import InputError
@@ -35,7 +35,6 @@ from lederr.support.progress import track
 from lederr.support.seeds import generator
 
 _IMAGES_FOR_STATISTICS = 500
-_FRAMES_FOR_SHARPENER = 1000
 _M_TRIM_THRESHOLD, _M_MMAP_MAX = -1, -4  # from glibc's malloc.h
 
 
@@ -113,7 +112,7 @@ def train_run(
 
 def _train_sharpener(dataset: Dataset, examples: ExampleStream, ranks: Ranks) -> dict[str, Any] | None:
     recipe, scope = examples.recipe, examples.scope
-    spread = dataset.entries[:: max(len(dataset.entries) // _FRAMES_FOR_SHARPENER, 1)]
+    spread = dataset.entries[:: max(len(dataset.entries) // MOST_FRAMES, 1)]
     entries = [spread[at] for at in generator("sharpener", recipe.seed).permutation(len(spread)).tolist()]
     frames = frames_to_learn_from(entries, scope, recipe.sharpener, 1, recipe.seed) if recipe.composite.image else None
     return train_sharpener(frames, recipe.sharpener, str(ranks.device)).state() if frames else None

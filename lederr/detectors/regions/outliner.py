@@ -11,8 +11,8 @@ from threadpoolctl import threadpool_limits
 
 from lederr.detectors.candidates import Scope
 from lederr.formats.images import read_image
-from lederr.structures import VOID, ClassMap, ImageInfo, Layer, Mask, Sample
-from lederr.structures.maps import components, fill_from_around, map_regions, resized_plane
+from lederr.structures import VOID, ClassMap, ImageInfo, Mask, Sample
+from lederr.structures.maps import class_plane, components, fill_from_around, map_regions
 from lederr.structures.masks import Crop
 from lederr.structures.overlap import crop_iou, shared_area
 from lederr.support.errors import InputError
@@ -38,7 +38,7 @@ def labelled_pixels(sample: Sample, scope: Scope, seed: int) -> tuple[Plane, Mas
     )
     features, inside = [np.zeros((0, _FEATURES), np.float32)], [np.zeros(0, bool)]
     for category, regions in groupby(map_regions(labels, classes.things, scope.min_area), lambda r: r[0]):
-        plane = _plane(sample.prediction, category)
+        plane = class_plane(sample.prediction, category, sample.image.shape)
         for _, crop in regions:
             around = crop.padded(_MARGIN, sample.image.shape)
             without = labels[around.window].copy()
@@ -96,23 +96,13 @@ def _hints(sample: Sample, scope: Scope) -> Iterator[tuple[int, Plane, Crop, Mas
     for category in sorted(scope.classes.things):
         if sample.prediction.probabilities is not None and sample.prediction.probabilities[category].max() <= _HINT:
             continue
-        plane = _plane(sample.prediction, category)
+        plane = class_plane(sample.prediction, category, sample.image.shape)
         for crop in components(stuff & (plane > _HINT), scope.min_area // 2):
             hint = crop.padded(_MARGIN, sample.image.shape)
             border = cv2.dilate(hint.mask.view(np.uint8), np.ones((3, 3), np.uint8)) > hint.mask
             # What lies along a label of its class is that label's blurred edge.
             if 10 * np.count_nonzero(labels[hint.window][border] == category) <= np.count_nonzero(border):
                 yield category, plane[hint.window], hint, stuff[hint.window] & (plane[hint.window] > _POSSIBLE)
-
-
-def _plane(prediction: Layer, category: int) -> Plane:
-    """(H, W) the class's probability. A class map's is blurred, as the truth lies a little to either side."""
-    assert prediction.class_map is not None
-    if prediction.probabilities is None:
-        return cv2.blur((prediction.class_map == category).astype(np.float32), (5, 5))
-    return resized_plane(
-        prediction.probabilities[category], (prediction.class_map.shape[0], prediction.class_map.shape[1])
-    )
 
 
 def _colours(image: ImageInfo, with_pixels: bool) -> NDArray[np.uint8]:

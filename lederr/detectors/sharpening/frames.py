@@ -10,13 +10,12 @@ from numpy.typing import NDArray
 from lederr.composite import View
 from lederr.detectors.candidates import Scope
 from lederr.detectors.sharpening.settings import SharpenerSettings
-from lederr.formats.images import read_image
+from lederr.formats.images import readable_image
 from lederr.structures import ClassMap, Entry, Layer, Sample, Task
 from lederr.structures.content import identity
 from lederr.structures.dataset import load_readable
-from lederr.structures.maps import map_regions, resized_plane
+from lederr.structures.maps import class_plane, map_regions
 from lederr.structures.masks import Crop, Shape
-from lederr.support.errors import InputError
 from lederr.support.progress import track
 from lederr.support.seeds import stable_hash
 
@@ -24,7 +23,7 @@ Planes = NDArray[np.float32]  # (C, h, w)
 
 _MOST_PIXELS, _MOST_VALUES = 2**19, 24_000_000
 _KEPT_CLASSES = 3  # of each pixel, so that a frame's size does not grow with the number of classes
-_MOST_FRAMES = 1000
+MOST_FRAMES = 1000
 _MARGIN = 4
 _OUTLINED = 0.5  # the IoU from which the reference needs no help with a label
 
@@ -38,21 +37,14 @@ def sight(sample: Sample, classes: Sequence[int]) -> tuple[NDArray[np.uint8], Pl
     assert prediction is not None and prediction.class_map is not None
     most = min(_MOST_PIXELS, _MOST_VALUES / len(classes)) if classes else 0
     own = prediction.class_map if prediction.probabilities is None else prediction.probabilities[0]
-    if own.size > most:
+    if own.size > most or (pixels := readable_image(sample.image)) is None:
         return None
     view = View.whole(shape, int(max(shape) * (most / np.prod(shape)) ** 0.5))
-    try:
-        pixels = view.pixels(read_image(sample.image))
-    except InputError:
-        return None
-    return pixels, planes_of(prediction, classes, view.shape)
+    return view.pixels(pixels), planes_of(prediction, classes, view.shape)
 
 
 def planes_of(prediction: Layer, classes: Iterable[int], shape: Shape) -> Planes:
-    """A class map has that `shape` already. It is blurred, as the truth lies a little to either side of a border."""
-    if prediction.probabilities is None:
-        return np.stack([cv2.blur(np.asarray(prediction.class_map == one, np.float32), (5, 5)) for one in classes])
-    return np.stack([resized_plane(prediction.probabilities[one], shape) for one in classes])
+    return np.stack([class_plane(prediction, one, shape) for one in classes])
 
 
 @dataclass(frozen=True)
@@ -113,7 +105,7 @@ def frames_to_learn_from(
     """The first of `entries`. None where the reference outlines things so well that it is not worth the time."""
     if not (settings.enabled and scope.task is Task.SEMANTIC and scope.has_pixels and scope.classes.things):
         return None
-    names, entries = scope.classes.names, entries[:_MOST_FRAMES]
+    names, entries = scope.classes.names, entries[:MOST_FRAMES]
     classes, frames, room = sorted(scope.covered, key=names.__getitem__), [], settings.megapixels * 1e6
     for sample in load_readable(track(entries, "Measuring the outlines", len(entries))):
         if frame := Frame.of(sample, scope, classes):

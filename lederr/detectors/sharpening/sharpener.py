@@ -52,12 +52,14 @@ class Sharpener:
 
     def __call__(self, entry: Entry) -> Entry:
         """Unchanged where there is nothing to sharpen it with."""
+        if isinstance(entry.prediction, Sharpened):
+            return entry
         sample, names = entry.load(), self.scope.classes.names
         channel = {name.casefold(): at for at, name in enumerate(self.channels)}
         channel |= {name: at for at, name in enumerate(self.channels)}
         classes = sorted(self.scope.covered)
         known = [channel.get(names[one], channel.get(names[one].casefold(), -1)) for one in classes]
-        if -1 in known or isinstance(entry.prediction, Sharpened) or (seen := sight(sample, classes)) is None:
+        if -1 in known or (seen := sight(sample, classes)) is None:
             return entry
         origin = identity(sample, names)
         network = self.networks[fold_of(origin, self.seed, len(self.networks))].to(pick_device(self.device))
