@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import cached_property
-from itertools import islice
+from itertools import islice, zip_longest
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -26,7 +26,9 @@ from lederr.config import Config, load_config
 from lederr.estimates.strata import Design, ReviewSample
 from lederr.fixes.edits import place_of
 from lederr.formats.options import DataOptions
-from lederr.structures import Dataset, Ranked, Task
+from lederr.structures import Dataset, Task
+from lederr.structures.dataset import image_stem
+from lederr.structures.ranking import Positions, Ranking
 from lederr.structures.verdict import Cause, Edit, Judgement, Verdict, Votes
 from lederr.support.errors import InputError
 from lederr.support.files import content_hash, read_json_object, write_json
@@ -118,7 +120,7 @@ class Audit:
 
     @cached_property
     def _findings(self) -> list[dict[str, Any]]:
-        return list(map(self.report.as_dict, self.report.records))
+        return self.report.as_dicts()
 
     @cached_property
     def config(self) -> Config:
@@ -144,7 +146,7 @@ class Audit:
 
     def read_labels(self, images: Path | None = None) -> Dataset:
         """The labels as they are now, which may not be as they were audited."""
-        return self.inputs.read_labels(self.options, [one.info for one in self.report.images], images)
+        return self.inputs.read_labels(self.options, self.report.infos, images)
 
     def has_audited(self, dataset: Dataset) -> bool:
         names = list(dataset.classes.names)[: len(self.class_names)]
@@ -163,16 +165,16 @@ class Audit:
 
     @cached_property
     def report(self) -> ErrorReport:
-        return ErrorReport.read(self.path / files.ERRORS) if (self.path / files.ERRORS).exists() else ErrorReport()
+        return ErrorReport.of_audit(self.path) if (self.path / files.ERRORS).exists() else ErrorReport()
 
     @cached_property
-    def ranked(self) -> list[Ranked]:
+    def ranked(self) -> Ranking:
         return self.report.ranked(self.class_names)
 
     def record(self, key: str) -> Record | None:
         """A finding, a label of the sample, or an object that was drawn in a review of this audit."""
         if not is_drawn(key):
-            return self.report.by_key.get(key) or self._sample[0].by_key.get(key)
+            return self.report.record(key) or self._sample[0].record(key)
         if not self._drawings.knows(key):
             self._drawings.take_up(self.log(), [key])
         return self._drawings.record(key)
@@ -195,10 +197,10 @@ class Audit:
     def _queue(self) -> "Queue":
         from lederr.audits.queue import Queue  # loading scipy would hold up a review's first picture
 
-        return Queue(self.report, self.evidence(), past_findings(self._stored_claims, self.report.by_key))
+        return Queue(self.report, self.evidence, past_findings(self._stored_claims, self.report))
 
-    def evidence(self) -> Evidence:
-        return read_evidence(self.path / files.EVIDENCE, self.report.records)
+    def evidence(self, wanted: Positions) -> Evidence:
+        return read_evidence(self.path / files.EVIDENCE, self.report.table, wanted)
 
     @property
     def sample_path(self) -> Path:
@@ -209,8 +211,9 @@ class Audit:
         """None where it was drawn from labels or images that have changed since."""
         if self.sample_path.exists():
             report, design = read_sample(self.sample_path)
-            stems = [[image.info.stem for image in one.images] for one in (report, self.report)]
-            if design.labels_sha256 == self.inputs.labels_sha256 and stems[0] == stems[1]:
+            pairs = zip_longest(*((image.file_name for image in one.images) for one in (report, self.report)))
+            is_same = all(one == other or image_stem(str(one)) == image_stem(str(other)) for one, other in pairs)
+            if design.labels_sha256 == self.inputs.labels_sha256 and is_same:
                 return report, design
         return ErrorReport(), None
 
@@ -264,8 +267,9 @@ class Audit:
 
     def present_key(self, key: str) -> str:
         """The one of them that the findings have, or else the sample."""
-        keys = self.keys_of(key)[::-1]
-        return next((one for report in (self.report, self._sample[0]) for one in keys if one in report.by_key), keys[0])
+        if len(keys := self.keys_of(key)[::-1]) == 1:
+            return keys[0]
+        return next((one for report in (self.report, self._sample[0]) for one in keys if one in report), keys[0])
 
     def votes(self, log: VerdictLog) -> dict[str, Votes]:
         """The verdicts that stand, by the present keys of their claims."""
@@ -289,7 +293,7 @@ class Audit:
         """What someone who judges `key` now has before them."""
         if (record := self.record(key)) is None:
             return self.stored(key)
-        design = None if key in self.report.by_key else self._sample[1]
+        design = None if key in self.report else self._sample[1]
         ranking = design.ranking_sha256 if design else self.report.ranking_hash
         return self._drawings.seen(key) or self._seen(record, ranking)
 
@@ -309,7 +313,7 @@ class Audit:
 
     def has_followed(self, key: str) -> bool:
         """False for a verdict that came after the latest audit, from another folder or from an earlier review."""
-        return bool(self.stored(key) or self.record(key))
+        return bool(self.stored(key) or key in self.report or self.record(key))
 
     def keep_claims(self, claims: Sequence[Claim]) -> None:
         if claims:

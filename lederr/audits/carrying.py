@@ -7,10 +7,12 @@ from itertools import count
 from typing import Any
 
 import msgspec
+import numpy as np
 from msgspec.structs import replace
 
 from lederr.audits.audit import Audit
 from lederr.audits.claims import Claim
+from lederr.audits.draft import Draft
 from lederr.audits.following import Followed, Follower
 from lederr.audits.recognition import readable_labels
 from lederr.audits.records import ImageRecord, Record, Seen, is_drawn, to_annotation
@@ -18,44 +20,45 @@ from lederr.audits.same_claim import is_same_claim, twins_of
 from lederr.fixes.edits import overlap
 from lederr.fixes.plan import Approval, Care, fix_image, standings
 from lederr.fixes.standing import CHANGED, DONE, NEAR, ON_IT, Obstacle, map_is_intact
-from lederr.structures import Dataset, Finding, Layer, Ranked
-from lederr.structures.finding import ranking_hash
+from lederr.structures import Dataset, Finding, Kind, Layer, Ranked
 from lederr.structures.masks import Shape, crop_of
 from lederr.structures.verdict import Verdict, settle
+from lederr.support.lazy import mapped
 from lederr.support.progress import track
 
 
 @dataclass
 class Carried:
-    ranked: list[Ranked]  # with keys that no other claim has
     claims: list[Claim] = field(default_factory=list)
     summary: dict[str, Any] = field(default_factory=lambda: {"carried": 0, "done": 0, "lost": []})
 
 
-def carry_over(
-    earlier: Audit, dataset: Dataset, ranked: list[Ranked], images: Sequence[ImageRecord], min_area: int
-) -> Carried:
-    """Tie each judged claim to the finding that makes it again, and say what became of the others."""
+def carry_over(earlier: Audit, dataset: Dataset, ranked: Draft, min_area: int) -> Carried:
+    """Tie each judged claim to the finding that makes it again, and say what became of the others.
+
+    The findings are left with keys that no other claim has.
+    """
     if not (claims := earlier.claims(log := earlier.log())):
-        return Carried(ranked)
-    follower = Follower(earlier, dataset, min_area, [image.sha256 for image in images])
+        return Carried()
+    images = ranked.images
+    follower = Follower(earlier, dataset, min_area, mapped(lambda image: image.sha256, images))
     followed = follower.follow(claims, log)
-    positions = defaultdict(list)
-    for position, item in enumerate(ranked):
-        positions[item.index].append(position)
+    positions = ranked.rows_of(one.index for one in followed)
     heirs: dict[int, Followed] = {}
     for index, here in track(groups := _by_image(followed).items(), "Carrying verdicts over", len(groups)):
         entry = dataset.entries[index]
         done = _check(here, follower, readable_labels(entry), entry.image.shape)
-        for position in positions[index]:
-            ranked[position] = _after(ranked[position], done)
-        heirs |= _heirs(here, {position: ranked[position] for position in positions[index]}, follower)
+        items = {position: ranked[position] for position in positions[index]}
+        for position, item in items.items():
+            if (changed := _after(item, done)) is not item:
+                items[position] = ranked[position] = changed
+        heirs |= _heirs(here, items, follower)
     for one in followed:
         one.claim.keys = [
             key for key in one.claim.keys if key in log.lines or key in one.claim.seen or earlier.record(key)
         ]
     _free_keys(ranked, heirs, followed, bool(earlier.report.images))
-    audit = ranking_hash((item.key, item.finding.score) for item in ranked)[:12]
+    audit = ranked.table.hash[:12]
     for one in followed:
         one.claim.seen = {key: _anchored(seen, one, follower, images) for key, seen in one.claim.seen.items()}
     for position, one in heirs.items():
@@ -66,7 +69,7 @@ def carry_over(
             annotation = to_annotation(item.finding, item.image.shape, dataset.classes.names, dataset.task)
             record = msgspec.convert(annotation | {"key": item.key, "kind": item.finding.kind.value}, Record)
             claim.seen[item.key] = Seen(images[item.index], record.without_report(), audit)
-    return Carried(ranked, [one.claim for one in followed], _summary([one for one in followed if one.votes]))
+    return Carried([one.claim for one in followed], _summary([one for one in followed if one.votes]))
 
 
 def settled_findings(earlier: Audit, dataset: Dataset, min_area: int) -> list[tuple[int, Finding, bool]]:
@@ -169,20 +172,25 @@ def _heirs(here: Sequence[Followed], items: dict[int, Ranked], follower: Followe
     return {position: here[number] for position, number in heirs.items()}
 
 
-def _free_keys(ranked: list[Ranked], heirs: dict[int, Followed], followed: Sequence[Followed], is_repeat: bool) -> None:
+def _free_keys(ranked: Draft, heirs: dict[int, Followed], followed: Sequence[Followed], is_repeat: bool) -> None:
     """A finding that hashes to the key of another claim, such as the twin of a removed label, gets its own.
 
     A verdict of which only the key is left goes to the finding with that key, unless a removal may have been made.
     """
-    removals = {item.key for item in ranked if is_repeat and not item.finding.result}
-    owners = {key: one for one in followed for key in one.claim.keys if one.seen or (key in removals and _accepts(one))}
-    taken = {item.key for item in ranked}
-    for position, item in enumerate(ranked):
-        if item.key in owners and owners[item.key] is not heirs.get(position):
-            keys = (f"{item.key.partition('-')[0]}-{number}" for number in count(2))
-            key = next(key for key in keys if key not in taken and owners.get(key) in (None, heirs.get(position)))
-            taken.add(key)
-            ranked[position] = item.replace(key=key)
+    table, given = ranked.table, dict[str, int]()
+
+    def is_removal(key: str) -> bool:
+        at = table.position(key)
+        return is_repeat and at is not None and table.varieties[table.variety[at]].kind == Kind.SPURIOUS
+
+    owners = {key: one for one in followed for key in one.claim.keys if one.seen or (is_removal(key) and _accepts(one))}
+    for position in np.sort(table.positions(owners)).tolist():
+        if owners[own := table.keys[position].decode()] is not heirs.get(position):
+            keys = (f"{own.partition('-')[0]}-{number}" for number in count(2))
+            free = (key for key in keys if key not in given and table.position(key) is None)
+            given[next(key for key in free if owners.get(key) in (None, heirs.get(position)))] = position
+    for key, position in given.items():
+        ranked[position] = ranked[position].replace(key=key)
 
 
 def _anchored(seen: Seen, one: Followed, follower: Follower, images: Sequence[ImageRecord]) -> Seen:

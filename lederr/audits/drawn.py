@@ -34,7 +34,8 @@ class Drawings:
 
     def add(self, key: str, seen: Seen) -> None:
         report = self._report
-        number = report.image_numbers.get((str(seen.image.file_name), str(seen.image.id)))
+        named = report.image_numbers(str(seen.image.file_name))
+        number = next((at for at in reversed(named) if str(report.images[at].id) == str(seen.image.id)), None)
         if number is None or (seen.audit, seen.image.shape) != (report.ranking_hash[:12], report.images[number].shape):
             self._seen[key] = None
         else:

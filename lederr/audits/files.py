@@ -12,6 +12,7 @@ FINDINGS_CSV = "findings.csv"
 IMAGES_CSV = "images.csv"
 PAGE = "report.html"
 EVIDENCE = "evidence.npz"
+INDEX = "errors.index"
 VERDICTS = "verdicts.jsonl"
 CLAIMS = "judged.json"
 SAMPLE = "sample.json"
@@ -23,7 +24,7 @@ CASCADE_RUNS = ".cascade"
 BEGUN = ".{}-begun"  # with the command's name
 NOISY_LABELS = "labels"  # in the folder of `inject`
 
-WRITTEN_TOGETHER = (SUMMARY, ERRORS, FINDINGS_CSV, IMAGES_CSV, PAGE, EVIDENCE)
+WRITTEN_TOGETHER = (SUMMARY, ERRORS, FINDINGS_CSV, IMAGES_CSV, PAGE, EVIDENCE, INDEX)
 KEPT = (VERDICTS, CLAIMS, SAMPLE, CHANGES, PREDICTIONS)
 
 

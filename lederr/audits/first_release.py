@@ -73,8 +73,9 @@ class FirstRelease:
         """What the last `fix` wrote. Where that is gone, it may have been moved over the labels."""
         output = self._labels
         with suppress(InputError):
-            known = [image.info for image in self._audit.report.images]
-            output = read_labels(Path(self._log["corrected"]["path"]), self._audit.options, None, known)
+            output = read_labels(
+                Path(self._log["corrected"]["path"]), self._audit.options, None, self._audit.report.infos
+            )
         return (output, namesakes(output)) if output else None
 
     @cached_property

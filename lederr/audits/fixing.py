@@ -5,15 +5,18 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+import numpy as np
+
 from lederr.audits.audit import Audit
 from lederr.audits.following import Followed, Follower
-from lederr.audits.records import Record, area_record
+from lederr.audits.records import area_record
 from lederr.audits.verdicts import VerdictLog
 from lederr.fixes.plan import Approval, Care, fix_image
 from lederr.fixes.standing import Obstacle
 from lederr.structures import Dataset, Entry, Finding, Layer, Task
 from lederr.structures.boxes import to_xywh
 from lederr.structures.finding import class_name
+from lederr.structures.ranking import FindingTable, Variety
 from lederr.structures.verdict import Edit, Verdict, settle
 from lederr.support.errors import InputError
 from lederr.support.progress import track
@@ -27,12 +30,17 @@ class Unreviewed:
     kinds: list[str] | None
     only: list[str] | None
 
-    def includes(self, record: Record) -> bool:
+    def among(self, table: FindingTable) -> list[str]:
+        """Their keys."""
+        return table.keys_at(
+            np.flatnonzero(table.of_varieties(self._includes) & (table.scores >= (self.min_score or 0)))
+        )
+
+    def _includes(self, variety: Variety) -> bool:
         return (
             self.min_score is not None
-            and record.score >= self.min_score
-            and (self.kinds is None or record.kind in self.kinds)
-            and (self.only is None or record.given in self.only or record.suggested in self.only)
+            and (self.kinds is None or variety.kind in self.kinds)
+            and (self.only is None or variety.given in self.only or variety.suggested in self.only)
         )
 
 
@@ -99,7 +107,7 @@ class Fixer:
                 self._leave_out(one, Obstacle(outcome.verdict or "unsettled", votes))
         if unreviewed.min_score is not None:
             judged = {key for one in followed for key in one.claim.keys}
-            sure = (key for key, record in self.audit.report.by_key.items() if unreviewed.includes(record))
+            sure = dict.fromkeys(unreviewed.among(self.audit.report.table))
             # A verdict that came after the latest audit is not tied to its finding yet.
             doubted: dict[int, list[Followed]] = defaultdict(list)
             for one in followed:

@@ -199,15 +199,19 @@ class Follower:
         return class_indices(self.dataset.classes.names)
 
     @cached_property
-    def _positions(self) -> dict[object, int]:
+    def _by_name(self) -> dict[object, list[int]]:
         """Of the images that have not been through any change since the audit."""
-        pairs = enumerate(zip(self._audit.report.images, self.dataset.entries, strict=False))
-        same = ((at, image) for at, (image, entry) in pairs if image.file_name == entry.image.name)
-        return {_spelled(image): at for at, image in same} if self._is_as_audited else {}
+        count = min(len(self._audit.report.images), len(self.dataset.entries)) if self._is_as_audited else 0
+        positions: dict[object, list[int]] = defaultdict(list)
+        for at in reversed(range(count)):
+            positions[self.dataset.entries[at].image.name].append(at)
+        return positions
 
     def _index_of(self, image: ImageRecord, is_ours: bool) -> int | None:
-        if (spelled := _spelled(image)) in self._positions:
-            return self._positions[spelled]
+        spelled, listed = _spelled(image), self._audit.report.images
+        for at in self._by_name.get(image.file_name, ()):
+            if _spelled(listed[at]) == spelled:
+                return at
         if (spelled, is_ours) not in self._found:
             fixed = in_shares(self._fixed[image.file_name], (1, 1))
             self._found[spelled, is_ours] = self._finder.find(image, fixed, is_ours)

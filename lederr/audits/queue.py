@@ -1,6 +1,6 @@
 """The order in which an audit's findings are reviewed."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from itertools import chain, islice
 from statistics import fmean
 from typing import NamedTuple
@@ -14,6 +14,7 @@ from lederr.audits.evidence import Evidence
 from lederr.audits.records import ImageRecord, Record
 from lederr.learning.order import in_order, learned_odds
 from lederr.learning.traits import Suspect, traits_of
+from lederr.structures.ranking import Positions
 from lederr.structures.verdict import Verdict, Votes, with_a_look
 
 FORECAST_REVIEWS = 100
@@ -35,9 +36,10 @@ class Waiting(NamedTuple):
 
 
 class Queue:
-    def __init__(self, report: ErrorReport, evidence: Evidence, past: Sequence[PastFinding]) -> None:
+    def __init__(self, report: ErrorReport, read: Callable[[Positions], Evidence], past: Sequence[PastFinding]) -> None:
         """Without the `past` findings only the rejected would teach a later audit, as the accepted have been fixed."""
-        self._records, self._tail = report.records[:_RANKED_AGAIN], report.records[_RANKED_AGAIN:]
+        self._all, self._records = report.records, report.records[:_RANKED_AGAIN]
+        evidence = read(np.arange(len(self._records)))
         keys = [record.key for record in self._records]
         self._rows = {key: row for row, key in enumerate(keys)}
         self._rows |= {key: row for row, one in enumerate(past, len(keys)) for key in one.keys}
@@ -63,7 +65,8 @@ class Queue:
         order = in_order(self._traits, odds, rows, truths, len(own))
         soon = list(islice(order, FORECAST_REVIEWS))
         forecast = Forecast(len(soon), float(expit(odds[soon]).sum()), float(expit(odds[rows]).sum()))
-        tail = (record for record in self._tail if record.key not in own)
+        rest = map(self._all.__getitem__, range(len(self._records), len(self._all)))
+        tail = (record for record in rest if record.key not in own)
         return Waiting(chain(map(self._records.__getitem__, chain(soon, order)), tail), forecast)
 
 

@@ -75,8 +75,12 @@ class ImageFinder:
         self, dataset: Dataset, min_area: int, known: Sequence[ImageRecord], hashes: Sequence[str | None] = ()
     ) -> None:
         self._entries, self._min_area = dataset.entries, min_area
-        self._known = {str(image.file_name): image for image in known}
-        self._hashes, self._boxes = dict(enumerate(hashes)), dict[int, Floats]()
+        self._listed, self._given_hashes = known, hashes
+        self._hashes, self._boxes = dict[int, str | None](), dict[int, Floats]()
+
+    @cached_property
+    def _known(self) -> dict[str, ImageRecord]:
+        return {str(image.file_name): image for image in self._listed}
 
     def find(self, seen: ImageRecord, fixed: Floats, is_ours: bool) -> int | None:
         """`fixed` are the (N, 4) boxes that its verdicts may have put there. One that `is_ours` has been held against
@@ -127,7 +131,7 @@ class ImageFinder:
 
     def _hash_of(self, at: int) -> str | None:
         if at not in self._hashes:
-            self._hashes[at] = pixels_hash(self._entries[at].image)
+            self._hashes[at] = self._given_hashes[at] if self._given_hashes else pixels_hash(self._entries[at].image)
         return self._hashes[at]
 
     def _boxes_of(self, at: int) -> Floats:

@@ -9,6 +9,7 @@ from lederr.structures import VOID, Box, Finding, ImageInfo, Kind, Region, Task
 from lederr.structures.boxes import from_xywh, to_xywh
 from lederr.structures.finding import Context, class_name
 from lederr.structures.masks import Shape, mask_area, rle_of
+from lederr.structures.ranking import Variety
 
 UNFLAGGED = "unflagged"  # in place of a kind, for a label that was drawn at random
 DRAWN = "drawn-"  # begins the key of an object that a reviewer drew
@@ -92,6 +93,12 @@ class Record(msgspec.Struct, gc=False, omit_defaults=True):
     def without_report(self) -> "Record":
         fields = self.__struct_fields__
         return Record(*(getattr(self, name) for name in fields[: fields.index("id")]))
+
+    @property
+    def variety(self) -> Variety:
+        return Variety(
+            self.kind, str(self.pattern) if self.pattern else None, self.given, self.suggested, self.box_only
+        )
 
     @property
     def classes_written(self) -> set[str]:

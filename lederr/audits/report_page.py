@@ -4,11 +4,10 @@ from pathlib import Path
 
 from lederr.audits import files
 from lederr.audits.audit import Audit
-from lederr.audits.records import class_indices
 from lederr.audits.review_state import review_state
 from lederr.reports.examples import gallery_in
 from lederr.reports.html import TITLE, render
-from lederr.reports.overview import Overview, Row, least_worth_a_look
+from lederr.reports.overview import Overview, least_worth_a_look
 from lederr.structures import Ranked
 from lederr.support.errors import InputError
 from lederr.support.files import atomic
@@ -29,21 +28,15 @@ def _rewrite(path: Path) -> None:
     if earlier is not None and TITLE not in earlier:
         raise InputError(path, "lederr did not write it")
     audit = Audit(path.parent)
-    report, indices = audit.report, class_indices(audit.class_names)
+    table = audit.report.table
 
     def find(known_by: str | int) -> tuple[int, Ranked]:
-        record = report.by_key.get(known_by) if isinstance(known_by, str) else report.records[known_by]
-        if record is None:
+        if (position := table.position(known_by) if isinstance(known_by, str) else known_by) is None:
             raise InputError(path, "it pictures the findings of another audit")
-        image = report.images[record.image_number].info
-        return record.position, Ranked(record.image_number, image, record.finding(indices), record.key)
+        return position, audit.ranked[position]
 
     reviewed = review_state(audit)
-    rows = (
-        Row(one.key, one.image_number, one.kind, one.pattern, one.given, one.suggested, one.score)
-        for one in report.records
-    )
-    overview = Overview(rows, least_worth_a_look(audit.summary.get("scores_are_chances", False)), reviewed)
+    overview = Overview(table, least_worth_a_look(audit.summary.get("scores_are_chances", False)), reviewed)
     page = render(audit.path, audit.summary, overview, gallery_in(earlier or "", find), reviewed)
     if page != earlier:
         with atomic(path) as draft:

@@ -13,9 +13,9 @@ _NOT_ACCEPTED = {*Verdict, "unsettled"}  # as a change log's `why`
 
 
 def review_state(audit: Audit) -> Reviewed:
-    votes, findings = audit.votes(audit.log()), audit.report.by_key
+    votes, findings = audit.votes(audit.log()), audit.report
     drawn = {key: votes.pop(key) for key in [*votes] if is_drawn(key)}
-    elsewhere = votes.keys() - findings.keys()
+    elsewhere = {key for key in votes if key not in findings}
     unflagged = elsewhere & audit.sampled.keys()
     changes = _changes_to_these_labels(audit)
     agree = changes["agree"] if changes else None
@@ -27,7 +27,7 @@ def review_state(audit: Audit) -> Reviewed:
         and (outcome.edit or key not in unflagged)
     }
     return Reviewed(
-        findings={key: Said.of(said) for key, said in votes.items() if key in findings},
+        findings={key: Said.of(said) for key, said in votes.items() if key not in elsewhere},
         reviewers=len({name for said in (votes | drawn).values() for name in said}),
         earlier=len(elsewhere - unflagged),
         sampled=len(unflagged),
@@ -70,7 +70,7 @@ def _differs(
 def _labels_lack_any(audit: Audit, accepted: Mapping[str, Votes]) -> bool:
     carried = audit.summary.get("verdicts", {})
     lost = {audit.present_key(one["key"]) for one in carried.get("lost", ())}
-    return len(accepted.keys() - lost) > carried.get("done", 0) or any(key in audit.report.by_key for key in accepted)
+    return len(accepted.keys() - lost) > carried.get("done", 0) or any(key in audit.report for key in accepted)
 
 
 def _is_newer(audit: Audit, name: str, other: str) -> bool:

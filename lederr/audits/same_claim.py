@@ -39,7 +39,7 @@ def repeat_in(report: ErrorReport, seen: Seen, names: Sequence[str]) -> str | No
     if seen.audit == report.ranking_hash[:12] or seen.claim.kind == UNFLAGGED:
         return None
     indices, objects = class_indices(names), Objects(seen.image.shape)
-    for record in report.by_file_name.get(str(seen.image.file_name), ()):
+    for record in report.in_images_named(str(seen.image.file_name)):
         image = report.images[record.image_number]
         is_same_image = (image.shape, image.sha256) == (seen.image.shape, seen.image.sha256)
         if is_same_image and is_repeat(seen.claim.finding(indices), record.finding(indices), objects):

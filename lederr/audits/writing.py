@@ -1,13 +1,10 @@
 """Writing an audit's folder. Verdicts, the sample and predictions in it stay."""
 
 import platform
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import partial
 from importlib.metadata import version
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -17,25 +14,22 @@ from lederr.audits import files
 from lederr.audits.audit import Audit
 from lederr.audits.carrying import carry_over
 from lederr.audits.claims import past_findings
-from lederr.audits.errors_json import to_report
-from lederr.audits.evidence import Evidence, write_evidence
+from lederr.audits.draft import Draft
+from lederr.audits.evidence import Evidence, add_past_evidence
 from lederr.audits.inputs import describe_inputs
-from lederr.audits.recognition import describe_image, readable_labels
-from lederr.audits.records import ImageRecord
+from lederr.audits.ranked_files import write_ranked_files
+from lederr.audits.recognition import readable_labels
 from lederr.audits.report_page import refresh_report
-from lederr.fixes.standing import with_context
+from lederr.audits.sheets import Scribe, listing
 from lederr.formats.faults import group_faults
 from lederr.reports.html import write_html
 from lederr.reports.overview import LIKELY_SCORE, least_worth_a_look
-from lederr.reports.tables import write_findings_csv, write_images_csv
-from lederr.structures import Dataset, Entry, Finding, Kind, Ranked, Task
-from lederr.structures.finding import key_names
+from lederr.reports.tables import write_images_csv
+from lederr.structures import Dataset, Finding, Kind
+from lederr.structures.ranking import FindingTable, Ranking
 from lederr.support.errors import InputError
 from lederr.support.files import atomic, read_json_object
-from lederr.support.workers import Workers
-
-_BATCH = {Task.BOXES: 512, Task.INSTANCES: 128, Task.SEMANTIC: 32}
-_IN_THIS_PROCESS = Workers(1)
+from lederr.support.progress import track
 
 
 @dataclass(frozen=True)
@@ -82,63 +76,52 @@ def write_audit(
     findings: Sequence[Sequence[Finding]],
     provenance: Provenance,
     top: int,
-    workers: Workers = _IN_THIS_PROCESS,
 ) -> Audit:
-    """`findings` has a list for each entry. The verdicts in the folder are carried over to them."""
-    names, min_area = dataset.classes.names, provenance.settings["data"].min_area
-    items = [(Entry(entry.image, entry.labels), found) for entry, found in zip(dataset.entries, findings, strict=True)]
-    batches = workers.map(partial(_described, min_area), items, "Describing the findings", _BATCH[dataset.task])
-    images, findings = zip(*chain.from_iterable(batches), strict=True)
-    if len({image.id for image in images} - {None}) < len(images):
-        for number, image in enumerate(images, 1):
-            image.id = number
+    """`findings` has a list for each entry."""
+    scribe, listed = scribe_of(dataset, provenance), listing(dataset)
+    described = ((listed[at], readable_labels(entry), findings[at]) for at, entry in enumerate(dataset.entries))
+    sheets = (scribe.sheet([one]) for one in track(described, "Describing the findings", len(listed)))
+    return write_draft(out, dataset, Draft(scribe, listed, sheets), provenance, top)
+
+
+def scribe_of(dataset: Dataset, provenance: Provenance) -> Scribe:
+    return Scribe(dataset.classes.names, dataset.task, provenance.settings["data"].min_area, len(provenance.columns))
+
+
+def write_draft(out: Path, dataset: Dataset, draft: Draft, provenance: Provenance, top: int) -> Audit:
+    """The verdicts in the folder are carried over to its findings."""
+    draft.rank()
     earlier = Audit(out, _may_be_new=True)
-    carried = carry_over(earlier, dataset, _ranked(dataset, findings), images, min_area)
-    ranked, summary = carried.ranked, _summary(out, dataset, carried.ranked, provenance, carried.summary)
+    carried = carry_over(earlier, dataset, draft, provenance.settings["data"].min_area)
+    table = draft.table
+    summary = _summary(out, dataset, table, provenance, carried.summary)
+
     with ExitStack() as stack:  # all are drafted before any replaces its predecessor
         drafts = {name: stack.enter_context(atomic(out / name)) for name in files.WRITTEN_TOGETHER}
         drafts[files.SUMMARY].write_bytes(msgspec.json.format(msgspec.json.encode(summary)) + b"\n")
-        drafts[files.ERRORS].write_bytes(msgspec.json.encode(to_report(images, ranked, names, dataset.task)))
-        write_findings_csv(drafts[files.FINDINGS_CSV], ranked, names)
-        write_images_csv(drafts[files.IMAGES_CSV], [entry.image for entry in dataset.entries], ranked)
-        write_html(drafts[files.PAGE], out, dataset, ranked, summary, top)
+        write_images_csv(drafts[files.IMAGES_CSV], [entry.image for entry in dataset.entries], table)
+        write_html(drafts[files.PAGE], out, dataset, Ranking(table, draft.__getitem__), summary, top)
+        write_ranked_files(drafts, draft, provenance.columns)
         known = {key for claim in carried.claims for key in claim.keys}
         given_meanwhile = [claim for claim in earlier.claims(earlier.log()) if known.isdisjoint(claim.keys)]
         claims = carried.claims + given_meanwhile
-        past = past_findings(claims, {item.key for item in ranked})
-        known_before = earlier.evidence() if past else Evidence()
-        write_evidence(drafts[files.EVIDENCE], ranked, provenance.columns, past, known_before)
+        past = past_findings(claims, table)
+        were_at = earlier.report.table.positions(key for one in past for key in one.keys) if past else None
+        known_before = Evidence() if were_at is None else earlier.evidence(were_at)
+        add_past_evidence(drafts[files.EVIDENCE], provenance.columns, past, known_before)
         earlier.keep_claims(claims)
         mark = begin_writing(out, provenance.command)
+        del earlier  # Windows does not replace a file that is mapped
     mark.unlink(missing_ok=True)
     if (out / files.VERDICTS).exists() or (out / files.CHANGES).exists():
         refresh_report(out)
     return Audit(out)
 
 
-def _described(min_area: int, batch: Sequence[tuple[Entry, Sequence[Finding]]]) -> list[tuple[ImageRecord, Any]]:
-    return [
-        (describe_image(entry.image, labels, min_area), with_context(findings, labels, entry.image.shape))
-        for entry, findings in batch
-        for labels in [readable_labels(entry)]
-    ]
-
-
-def _ranked(dataset: Dataset, findings: Sequence[Sequence[Finding]]) -> list[Ranked]:
-    """By falling score. Keys break ties, so the order does not depend on that of the images."""
-    images, ranked, uses = [entry.image for entry in dataset.entries], [], Counter[str]()
-    for index, (image, name, found) in enumerate(zip(images, key_names(images), findings, strict=True)):
-        for finding in found:
-            key = finding.key(name, dataset.classes.names)
-            uses[key] += 1  # exact duplicates of a label give equal findings
-            ranked.append(Ranked(index, image, finding, key if uses[key] == 1 else f"{key}-{uses[key]}"))
-    return sorted(ranked, key=lambda item: (-item.finding.score, item.key))
-
-
 def _summary(
-    out: Path, dataset: Dataset, ranked: Sequence[Ranked], provenance: Provenance, verdicts: dict[str, Any]
+    out: Path, dataset: Dataset, table: FindingTable, provenance: Provenance, verdicts: dict[str, Any]
 ) -> dict[str, Any]:
-    kinds, classes = Counter(item.finding.kind for item in ranked), dataset.classes
+    kinds, classes = table.kinds, dataset.classes
     class_list = provenance.settings["data"].classes
     worth_a_look = least_worth_a_look(provenance.scores_are_chances)
     return {
@@ -152,9 +135,9 @@ def _summary(
         "counts": {
             "images": len(dataset.entries),
             "audited_images": sum(provenance.labels_alone or one.prediction is not None for one in dataset.entries),
-            "findings": len(ranked),
-            "worth_a_look": sum(item.finding.score >= worth_a_look for item in ranked),
-            "likely": sum(item.finding.score >= LIKELY_SCORE for item in ranked),
+            "findings": len(table),
+            "worth_a_look": int((table.scores >= worth_a_look).sum()),
+            "likely": int((table.scores >= LIKELY_SCORE).sum()),
             "kinds": {kind.value: kinds[kind] for kind in Kind},
         },
         "verdicts": verdicts,

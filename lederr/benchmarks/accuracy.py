@@ -72,7 +72,7 @@ def findings_of(
     scope, least = Scope.of(dataset, settings.data.min_area), settings.report.min_score
     with TemporaryDirectory() as runs:
         detector = named_detector(name, settings, Path(runs), least, seed)(scope)
-        findings, _ = detect(dataset, detector, least, workers)
+        findings = detect(dataset, detector, least, seed, workers)
     return with_outlines(dataset, findings, settings.reference, name in (DEFAULT, CASCADE), []), detector.columns
 
 

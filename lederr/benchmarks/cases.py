@@ -99,7 +99,7 @@ def _known_errors(path: Path, names: Sequence[str]) -> list[tuple[ImageInfo, lis
     for record in report.records:
         if record.suggested_segmentation and not record.suggested_bbox:  # a right shape may come as a mask alone
             record.suggested_bbox = tuple(coco_mask.toBbox(record.suggested_segmentation).tolist())
-    return by_image([image.info for image in report.images], report.ranked(names))
+    return by_image(report.infos, report.ranked(names))
 
 
 def _added(before: Sequence[Region], after: Sequence[Region]) -> list[Finding]:

@@ -42,9 +42,10 @@ def review_rows(
 
 def _truths(audit: Audit, dataset: Dataset, errors: Errors, case: Case) -> dict[str, bool]:
     """In the audit's order, and without the findings that the case counts neither way."""
-    findings = [found for _, found in by_image([entry.image for entry in dataset.entries], audit.ranked)]
+    ranked = list(audit.ranked)
+    findings = [found for _, found in by_image([entry.image for entry in dataset.entries], ranked)]
     met = {id(match.finding): match.error is not None for match in matches_of(dataset, errors, case, findings)[1]}
-    return {item.key: met[id(item.finding)] for item in audit.ranked if id(item.finding) in met}
+    return {item.key: met[id(item.finding)] for item in ranked if id(item.finding) in met}
 
 
 def _reviewed(audit: Audit, is_real: dict[str, bool], slips: float, seed: int) -> Scored:

@@ -10,7 +10,7 @@ from lederr.benchmarks.cases import Case, Errors
 from lederr.benchmarks.peers import Result
 from lederr.evaluation.errors import Match, match_findings
 from lederr.evaluation.leaderboard import Figures
-from lederr.reports.tables import image_score
+from lederr.reports.tables import image_scores as chances_of_images
 from lederr.structures import Dataset, Entry, Finding, ImageInfo, Kind, Task
 from lederr.structures.boxes import box_array
 from lederr.structures.overlap import box_iou, region_iou
@@ -60,7 +60,7 @@ def score_result(dataset: Dataset, errors: Errors, case: Case, result: Result) -
     if case.corrected is None:
         is_map_peer = result.image_scores is not None and dataset.task is Task.SEMANTIC
         named_right = [match.finding.kind is match.error.kind for match in matches if match.error]
-        image_scores = list(map(image_score, findings)) if result.image_scores is None else result.image_scores
+        image_scores = _image_scores(findings) if result.image_scores is None else result.image_scores
         has_error = [any(not error.region.crowd for error in errors[index]) for index in scored]
         row["right kind"] = None if is_map_peer else _percent(named_right)
         row["image AP"] = 100 * average_precision_score(has_error, [image_scores[index] for index in scored])
@@ -109,3 +109,9 @@ def _by_box(truth: Found, found: Found) -> list[Match]:
             is_near = overlaps.max(initial=0) >= 0.5
             matches.append(Match(image, finding, left.pop(int(overlaps.argmax()), None) if is_near else None))
     return sorted(matches, key=lambda match: -match.finding.score)
+
+
+def _image_scores(findings: Sequence[Sequence[Finding]]) -> Sequence[float]:
+    scores = np.array([one.score for found in findings for one in found], float)
+    images = np.repeat(np.arange(len(findings)), [len(found) for found in findings])
+    return chances_of_images(scores, images, len(findings)).tolist()

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -10,9 +11,11 @@ from typing import Any
 
 from lederr.audits.audit import Audit
 from lederr.audits.carrying import settled_findings
+from lederr.audits.draft import Draft
 from lederr.audits.files import CASCADE_RUNS
 from lederr.audits.settings import AuditSettings
-from lederr.audits.writing import Provenance, open_for_writing, write_audit
+from lederr.audits.writing import Provenance, open_for_writing, scribe_of, write_draft
+from lederr.commands.drafting import Auditor, make_draft, revise
 from lederr.commands.options import Names, PathName, data_options, optional_path
 from lederr.commands.report import Report, report_of
 from lederr.config import load_config
@@ -20,17 +23,21 @@ from lederr.detectors.agreement import measure_agreement
 from lederr.detectors.candidates import Scope
 from lederr.detectors.choice import CASCADE, DEFAULT, Maker, is_trained_run, named_detector, trained_run
 from lederr.detectors.rules.detector import Rules
-from lederr.detectors.run import detect
-from lederr.formats import is_left_out, is_unpromised, read_labels, read_predictions
-from lederr.formats.faults import counted, some
+from lederr.detectors.run import Finder, refuse_if_unaudited, sampling_order
+from lederr.formats import read_labels, read_predictions
+from lederr.formats.faults import some
 from lederr.formats.memory import labels_from_memory, predictions_from_memory
 from lederr.references.gathering import NONE, SIGLIP, JointReference, gather_predictions
-from lederr.references.outlining import with_outlines
-from lederr.structures import Dataset, Entry, Finding, Predictions, Task
+from lederr.references.outlining import wants_outlines, with_outlines
+from lederr.references.voting.opinion import TRIAL_IMAGES
+from lederr.structures import Dataset, Predictions, Task
 from lederr.support.errors import InputError
 from lederr.support.files import refuse_overlap
 from lederr.support.shards import Shards, fingerprint
 from lederr.support.workers import Workers
+
+_FINDINGS_FOR_AN_OUTLINE = 20  # not every fix draws a shape
+_MANY_IMAGES = {Task.BOXES: 2000, Task.INSTANCES: 1000, Task.SEMANTIC: 100}
 
 
 def audit(
@@ -70,6 +77,8 @@ def audit(
         dataset = read_labels(Path(labels), options, image_folder)
     else:
         dataset = labels_from_memory(labels, options, image_folder)
+    if len(dataset.entries) >= _MANY_IMAGES[dataset.task]:
+        workers = workers.eager(__name__, *["lederr.detectors.regions.detector"] * (detector == DEFAULT))
     references = [reference] if isinstance(reference, str) else list(reference)
     given = [
         read_predictions(Path(source), dataset, options, strict=len(sources) + len(references) == 1)
@@ -135,47 +144,45 @@ def _run(
     scope = Scope.of(dataset, settings.data.min_area)
     detector = trained or make(scope)
     shards = None if is_alone else _shards(earlier, dataset, given, joint, provenance)
-    findings, faults = detect(dataset, detector, least, workers, shards)
-    if is_alone:
-        agreement, limits = None, [_limits_alone(dataset.task, has_images)]
-    else:
-        agreement, advice = measure_agreement(dataset, joint.from_elsewhere, scope.min_area, seed, workers)
-        limits = [*_limits(dataset, scope), *advice]
-    notices = [*dataset.notices, *limits, *detector.notices]
-    findings = joint.refine(dataset, _without_false_misses(dataset, findings, notices))
-    is_ours = name in (DEFAULT, CASCADE) and not is_alone and not trained
-    findings = with_outlines(dataset, findings, settings.reference, is_ours, notices)
-    dataset = replace(dataset, faults=[*dataset.faults, *faults], notices=list(dict.fromkeys(notices)))
+    order = sampling_order(dataset, seed, workers)
+    finder = Finder.fit(dataset, detector, least, order, workers)
     provenance = replace(
         provenance,
         references=joint.weights,
         columns=detector.columns,
         labels_alone=is_alone,
-        agreement=agreement,
         scores_are_chances=getattr(detector, "scores_are_chances", False),
     )
-    written = write_audit(earlier.path, dataset, findings, provenance, settings.report.top, workers)
+    auditor = Auditor(finder, scribe_of(dataset, provenance), joint.has_soft_labels)
+    draft, faults, withheld = make_draft(dataset, auditor, workers, shards)
+    refuse_if_unaudited(dataset, order, faults)
+    if is_alone:
+        agreement, limits = None, [_limits_alone(dataset.task, has_images)]
+    else:
+        agreement, advice = measure_agreement(dataset, joint.from_elsewhere, scope.min_area, order, workers)
+        limits = [*_limits(dataset, scope), *advice]
+    notices = [*dataset.notices, *limits, *detector.notices, *withheld]
+    _ask_about_the_top(draft, dataset, joint, name in (DEFAULT, CASCADE) and not is_alone and not trained, notices)
+    all_faults = [*dataset.faults, *dict.fromkeys(faults.values())]
+    dataset = replace(dataset, faults=all_faults, notices=list(dict.fromkeys(notices)))
+    written = write_draft(earlier.path, dataset, draft, replace(provenance, agreement=agreement), settings.report.top)
     if shards:
         shards.clear()
     return written
 
 
-def _without_false_misses(dataset: Dataset, findings: list[list[Finding]], notices: list[str]) -> list[list[Finding]]:
-    """An object is not missing if its label is faulty, as adding it would double that label; nor if none was due."""
-    for is_false, why in (
-        (_has_faulty_label, "that a faulty label may be meant for"),
-        (is_unpromised, "of a class that the file says was not sought in that image, or not in full"),
-    ):
-        before = sum(map(len, findings))
-        pairs = zip(dataset.entries, findings, strict=True)
-        findings = [[one for one in found if not is_false(entry, one)] for entry, found in pairs]
-        if withheld := before - sum(map(len, findings)):
-            notices.append(f"Not reported as missing: {counted(withheld, 'object')} {why}.")
-    return findings
-
-
-def _has_faulty_label(entry: Entry, finding: Finding) -> bool:
-    return not finding.label and not finding.paint and is_left_out(entry, finding.region)
+def _ask_about_the_top(
+    draft: Draft, dataset: Dataset, joint: JointReference, is_ours: bool, notices: list[str]
+) -> None:
+    """SigLIP votes on the top findings, and SAM outlines the top fixes."""
+    if (siglip := joint.voting.siglip).enabled:
+        images = draft.leading_images(2 * siglip.top).union(joint.order[:TRIAL_IMAGES])
+        revise(draft, dataset, images, partial(joint.with_siglip, dataset))
+    if wants_outlines(dataset, joint.settings, is_ours) and any(entry.image.path for entry in dataset.entries):
+        images = draft.leading_images(_FINDINGS_FOR_AN_OUTLINE * joint.settings.sam.top)
+        revise(
+            draft, dataset, images, lambda findings: with_outlines(dataset, findings, joint.settings, is_ours, notices)
+        )
 
 
 def _shards(

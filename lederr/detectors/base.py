@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from typing import Protocol
 
-from lederr.structures import Dataset, Entry, Finding, Sample, Task
-from lederr.structures.content import shuffled
+from lederr.structures import Dataset, Finding, Sample, Task
 from lederr.support.workers import Workers
 
 _MAP_VALUES_A_BATCH = 48_000_000
@@ -18,7 +17,7 @@ class Detector(Protocol):
     columns: tuple[str, ...]  # once fitted: the names of the values in each finding's `evidence`
 
     def fit(self, dataset: Dataset, workers: Workers) -> None:
-        """Learn from a dataset in which every entry has a prediction."""
+        """Learn from a dataset whose entries all have a prediction, and are in a random order."""
 
     def find(self, samples: Sequence[Sample]) -> list[list[Finding]]:
         """The findings for each of a batch of samples, which all have a prediction."""
@@ -30,9 +29,3 @@ def batch_size(dataset: Dataset) -> int:
         return 256 if dataset.task is Task.BOXES else 64
     largest = max((entry.image.width * entry.image.height for entry in dataset.entries), default=1)
     return max(min(_MAP_VALUES_A_BATCH // (largest * len(dataset.classes)), 32), 1)
-
-
-def training_entries(dataset: Dataset, most: int, seed: int, workers: Workers) -> list[Entry]:
-    """At most `most` entries, chosen by what they hold."""
-    order = shuffled(dataset, [[entry.prediction for entry in dataset.entries]], seed, workers)
-    return [dataset.entries[index] for index in order[:most]]

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from lederr.detectors.base import batch_size, training_entries
+from lederr.detectors.base import batch_size
 from lederr.detectors.candidates import Candidates, Scope, propose
 from lederr.detectors.candidates.base import Ints
 from lederr.detectors.candidates.maps import MapCandidates
@@ -22,7 +22,7 @@ _TRAINING_IMAGES = 1000
 
 class Confident(Difference):
     def fit(self, dataset: Dataset, workers: Workers) -> None:
-        entries = training_entries(dataset, _TRAINING_IMAGES, self.seed, workers)
+        entries = list(dataset.entries[:_TRAINING_IMAGES])
         batches = workers.map(partial(_examples_of, self.scope), entries, "Learning", batch_size(dataset))
         self.thresholds = class_thresholds(*map(np.concatenate, zip(*batches, strict=True)))
 

@@ -1,69 +1,125 @@
 """Run a detector over a dataset."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from functools import partial
-from itertools import chain
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 from lederr.detectors.base import Detector, batch_size
-from lederr.detectors.rules.detector import Rules
-from lederr.structures import Dataset, Entry, Finding
-from lederr.structures.content import in_order
+from lederr.detectors.rules.detector import FittedRules, Rules
+from lederr.structures import Dataset, Entry, Finding, Layer, Sample
+from lederr.structures.content import in_order, shuffled
 from lederr.support.errors import Fault, InputError
-from lederr.support.seeds import digest
-from lederr.support.shards import Shards
+from lederr.support.lazy import Lazy
 from lederr.support.workers import Workers
+
+Placed = tuple[int, Entry]  # with its position in the dataset
+
+
+@dataclass(frozen=True)
+class Found:
+    """What became of one image. With a `fault`, its labels or its prediction could not be read."""
+
+    labels: Layer
+    prediction: Layer | None
+    findings: list[Finding]
+    fault: Fault | None = None
+
+
+@dataclass(frozen=True)
+class Finder:
+    """A fitted detector with its rules. It reads each image's labels and prediction once."""
+
+    learned: Detector | None
+    rules: FittedRules | None
+    names: Sequence[str]
+    min_score: float
+
+    @classmethod
+    def fit(
+        cls, dataset: Dataset, detector: Detector | Rules, min_score: float, order: Sequence[int], workers: Workers
+    ) -> "Finder":
+        """`order` is that of `sampling_order`."""
+        learned, names = detector.learned if isinstance(detector, Rules) else detector, dataset.classes.names
+        if learned and not order:
+            raise InputError(dataset.path or "labels", "none of its images has a prediction")
+        if learned:
+            entries = Lazy(len(order), lambda at: in_order(dataset.entries[order[at]], names))
+            learned.fit(replace(dataset, entries=entries), workers)
+        return cls(learned, detector.fit(dataset, workers) if isinstance(detector, Rules) else None, names, min_score)
+
+    def workers(self, workers: Workers) -> Workers:
+        return replace(workers, processes=1) if getattr(self.learned, "in_process", False) else workers
+
+    def __call__(self, batch: Sequence[Placed]) -> list[Found]:
+        read = [_read(entry) for _, entry in batch]
+        seen = {
+            at: in_order(Entry(batch[at][1].image, one.labels, one.prediction), self.names).load()
+            for at, one in enumerate(read)
+            if self.learned and one.prediction is not None
+        }
+        for at, result in zip(seen, self._find(list(seen.values())) if seen else (), strict=True):
+            read[at] = (
+                replace(read[at], fault=result) if isinstance(result, Fault) else replace(read[at], findings=result)
+            )
+        return [self._with_rules(*placed, one) for placed, one in zip(batch, read, strict=True)]
+
+    def _find(self, samples: Sequence[Sample]) -> list[list[Finding] | Fault]:
+        """A detector that needs the pixels raises where it cannot read them."""
+        assert self.learned is not None
+        try:
+            batch = self.learned.find(samples)
+        except InputError as error:
+            if len(samples) == 1:
+                return [Fault.unreadable(error)]
+            return [*self._find(samples[: len(samples) // 2]), *self._find(samples[len(samples) // 2 :])]
+        return [self._kept(findings) for findings in batch]
+
+    def _with_rules(self, position: int, entry: Entry, found: Found) -> Found:
+        read = Entry(entry.image, found.labels, found.prediction)
+        joined = self.rules.joined(position, read, found.findings) if self.rules else found.findings
+        return found if joined is found.findings else replace(found, findings=self._kept(joined))
+
+    def _kept(self, findings: Sequence[Finding]) -> list[Finding]:
+        return [one.replace(score=round(one.score, 6)) for one in findings if one.score >= self.min_score]
+
+
+def _read(entry: Entry) -> Found:
+    labels = Layer()
+    try:
+        labels = entry.labels.load()
+        return Found(labels, None if entry.prediction is None else entry.prediction.load(), [])
+    except InputError as error:
+        return Found(labels, None, [], Fault.unreadable(error))
+
+
+def sampling_order(dataset: Dataset, seed: int, workers: Workers) -> list[int]:
+    """The positions of the entries that have a prediction, in a random order that follows from what they hold."""
+    predicted = [at for at, entry in enumerate(dataset.entries) if entry.prediction is not None]
+    entries = [dataset.entries[at] for at in predicted]
+    order = shuffled(replace(dataset, entries=entries), [[entry.prediction for entry in entries]], seed, workers)
+    return [predicted[at] for at in order]
+
+
+def placed(dataset: Dataset) -> Lazy[Placed]:
+    return Lazy(len(dataset.entries), lambda at: (at, dataset.entries[at]))
+
+
+def refuse_if_unaudited(dataset: Dataset, order: Sequence[int], faults: dict[int, Fault]) -> None:
+    """`faults` are by position. Without an `order`, only the rules ran, on every image."""
+    if faults and all(at in faults for at in order or range(len(dataset.entries))):
+        fault = faults[min(order or faults)]
+        raise InputError(fault.file, f"{fault.detail} (no image could be audited)")
 
 
 def detect(
-    dataset: Dataset, detector: Detector | Rules, min_score: float, workers: Workers, shards: Shards | None = None
-) -> tuple[list[list[Finding]], list[Fault]]:
-    """Fit `detector`, and give the findings of each entry, with the faults of those that could not be read."""
-    if not isinstance(detector, Rules):
-        return _fit_and_find(dataset, detector, min_score, workers, shards)
-    findings: list[list[Finding]] = [[] for _ in dataset.entries]
-    faults: list[Fault] = []
-    if detector.learned:
-        findings, faults = _fit_and_find(dataset, detector.learned, min_score, workers, shards)
-    findings, unreadable = detector.join(dataset, findings, min_score, workers)
-    if unreadable and len(unreadable) == len(dataset.entries):
-        raise _nothing_audited(unreadable[0])
-    return findings, list(dict.fromkeys([*faults, *unreadable]))
+    dataset: Dataset, detector: Detector | Rules, min_score: float, seed: int, workers: Workers
+) -> list[list[Finding]]:
+    """Fit `detector`, and give the findings of each entry, all in memory."""
+    finder = Finder.fit(dataset, detector, min_score, sampling_order(dataset, seed, workers), workers)
 
+    def findings(batch: Sequence[Placed]) -> list[list[Finding]]:
+        return [one.findings for one in finder(batch)]
 
-def _nothing_audited(fault: Fault) -> InputError:
-    return InputError(fault.file, f"{fault.detail} (no image could be audited)")
-
-
-def _fit_and_find(
-    dataset: Dataset, detector: Detector, min_score: float, workers: Workers, shards: Shards | None
-) -> tuple[list[list[Finding]], list[Fault]]:
-    predicted = [index for index, entry in enumerate(dataset.entries) if entry.prediction is not None]
-    if not predicted:
-        raise InputError(dataset.path or "labels", "none of its images has a prediction")
-    entries = [in_order(dataset.entries[index], dataset.classes.names) for index in predicted]
-    detector.fit(replace(dataset, entries=entries), workers)
-    if getattr(detector, "in_process", False):
-        workers = replace(workers, processes=1)
-    if shards:  # a viewer that an earlier run lacked changes the findings, and no setting shows it
-        shards = replace(shards, fingerprint=digest([shards.fingerprint, *detector.columns]))
-    results: list[list[Finding] | Fault] = [[] for _ in dataset.entries]
-    batches = workers.map(partial(_find, detector, min_score), entries, "Auditing", batch_size(dataset), shards)
-    for index, result in zip(predicted, chain.from_iterable(batches), strict=True):
-        results[index] = result
-    faults = [result for result in results if isinstance(result, Fault)]
-    if len(faults) == len(predicted):
-        raise _nothing_audited(faults[0])
-    return [[] if isinstance(result, Fault) else result for result in results], faults
-
-
-def _find(detector: Detector, min_score: float, entries: Sequence[Entry]) -> list[list[Finding] | Fault]:
-    """For each entry its findings, or why it could not be read."""
-    try:
-        batch = detector.find([entry.load() for entry in entries])
-    except InputError as error:
-        if len(entries) == 1:
-            return [Fault.unreadable(error)]
-        halves = entries[: len(entries) // 2], entries[len(entries) // 2 :]
-        return [result for half in halves for result in _find(detector, min_score, half)]
-    return [[one.replace(score=round(one.score, 6)) for one in found if one.score >= min_score] for found in batch]
+    batches: Iterator[list[list[Finding]]] = finder.workers(workers).map(
+        findings, placed(dataset), "Auditing", batch_size(dataset)
+    )
+    return [found for batch in batches for found in batch]

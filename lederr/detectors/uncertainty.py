@@ -14,7 +14,7 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
-from lederr.detectors.base import batch_size, training_entries
+from lederr.detectors.base import batch_size
 from lederr.detectors.candidates import Scope
 from lederr.detectors.candidates.base import WRONG_CLASS, Flags
 from lederr.detectors.candidates.maps import MapCandidates, probabilities_at, some_pixels
@@ -36,7 +36,7 @@ class Uncertainty(Difference):
     classifier: Any = None
 
     def fit(self, dataset: Dataset, workers: Workers) -> None:
-        entries = training_entries(dataset, _TRAINING_IMAGES, self.seed, workers)
+        entries = list(dataset.entries[:_TRAINING_IMAGES])
         batches = workers.map(partial(_examples, self.scope), entries, "Learning", batch_size(dataset))
         features, is_right = map(np.concatenate, zip(*batches, strict=True))
         if len(set(is_right)) == 2:

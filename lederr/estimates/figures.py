@@ -9,13 +9,13 @@ import numpy as np
 
 from lederr.estimates.agreement import detector_scores, kappas, reviewer_records
 from lederr.estimates.intervals import Interval
-from lederr.estimates.sampling import by_score, unit_class
+from lederr.estimates.sampling import unit_class
 from lederr.estimates.settings import EstimateSettings
 from lederr.estimates.strata import UNFLAGGED_SCORE, ReviewSample, Stratum, band_of
 from lederr.estimates.survey import ERROR, WRONG_LABEL, Answer, Survey, Unit
 from lederr.formats.text import collector_paused
 from lederr.structures import Kind, Ranked
-from lederr.structures.finding import ranking_hash
+from lederr.structures.ranking import NO_PLACE, FindingTable, Positions, Ranking
 from lederr.structures.verdict import Outcome, Verdict, Votes, settle
 
 Figures = dict[str, Any]
@@ -23,7 +23,7 @@ Figures = dict[str, Any]
 
 @dataclass(frozen=True)
 class Review:
-    """Every flagged or drawn label and object, with what the verdicts say of it."""
+    """The judged and the drawn labels and objects, and the top of each stratum, with what the verdicts say."""
 
     units: list[Unit]  # by falling score
     drawn: list[Unit]  # in the sample's order
@@ -34,29 +34,30 @@ class Review:
     @collector_paused()
     def of(
         cls,
-        ranked: Sequence[Ranked],
+        ranking: Ranking,
         names: Sequence[str],
         sample: ReviewSample | None,
         answers: Mapping[str, Answer],
         min_verdicts: int,
+        ahead: int = 0,
     ) -> "Review":
-        same_label = sample.design.same_label if sample else {}
+        """`ahead` is how many unjudged ones from the top must be among its units."""
+        same_label, table = sample.design.same_label if sample else {}, ranking.table
 
         def identity(item: Ranked) -> Hashable:
             place = item.finding.label and item.finding.label.place
             return same_label.get(item.key, item.key) if place is None else (item.index, place)
 
+        strata = {
+            side: sample.design.strata_of(side) if sample else _unsampled(table, names, side) for side in (False, True)
+        }
+        ranked = [ranking[at] for at in _relevant(table, sample, answers, ahead).tolist()]
         drawn = {identity(one): one for one in sample.drawn} if sample else {}
         groups: dict[Hashable, list[Ranked]] = defaultdict(list)
-        for item in [*by_score(ranked), *drawn.values()]:
+        for item in [*ranked, *drawn.values()]:
             groups[identity(item)].append(item)
 
-        strata = {
-            side: sample.design.strata_of(side) if sample else _unsampled(ranked, names, side) for side in (False, True)
-        }
-        is_current = sample is None or sample.design.ranking_sha256 == ranking_hash(
-            (one.key, one.finding.score) for one in ranked
-        )
+        is_current = sample is None or sample.design.ranking_sha256 == table.hash
         flagged = {item.key for item in ranked}
         scores = np.array(
             [best.finding.score if best.key in flagged else UNFLAGGED_SCORE for best, *_ in groups.values()]
@@ -80,11 +81,39 @@ class Review:
         return cls(list(units.values()), [units[label] for label in drawn], labels, objects)
 
 
-def _unsampled(ranked: Sequence[Ranked], names: Sequence[str], missing: bool) -> list[Stratum]:
+def _relevant(table: FindingTable, sample: ReviewSample | None, answered: Collection[str], ahead: int) -> Positions:
+    """By falling score: the findings of judged and drawn labels, and more of each stratum than a review has reached.
+
+    The rest only count towards their stratum's size.
+    """
+    drawn, same_label = (sample.drawn, sample.design.same_label) if sample else ([], {})
+    keys = {*answered, *(one.key for one in drawn)}
+    chosen = np.zeros(len(table), bool)
+    chosen[table.positions(keys | {same_label[key] for key in keys & same_label.keys()})] = True
+    labels = np.where(table.places == NO_PLACE, -1, (table.images.astype(np.int64) << 32) + table.places)
+    places = [(one.index << 32) + place for one in drawn if (place := one.finding.region.place) is not None]
+    chosen |= np.isin(labels, np.append(labels[chosen & (labels >= 0)], np.array(places, np.int64)))
+
+    order = table.by_score()
+    is_best, placed = np.ones(len(table), bool), order[labels[order] >= 0]
+    is_best[placed] = is_best[table.positions(same_label)] = False
+    is_best[placed[np.unique(labels[placed], return_index=True)[1]]] = True
+    is_missing = table.of_kind(Kind.MISSING)
+    for side in (False, True):
+        best = order[(is_best & (is_missing == side))[order]]
+        floors = [stratum.min_score for stratum in sample.design.strata_of(side)] if sample else []
+        for start in [0, *np.searchsorted(-table.scores[best], np.negative(floors), "right").tolist()]:
+            chosen[best[start : start + 2 * len(keys) + ahead + 1]] = True
+    return order[chosen[order]]
+
+
+def _unsampled(table: FindingTable, names: Sequence[str], missing: bool) -> list[Stratum]:
     """Without a sample the labels are unknown, but the report lists every proposed object: all can be reviewed."""
-    proposed = [item.finding for item in ranked if missing and not item.finding.label]
-    classes = Counter(unit_class(finding.region.category, names) for finding in proposed)
-    return [Stratum("missing", True, -np.inf, classes)] if proposed else []
+    classes, known = Counter[str](), set(names)
+    for variety, count in table.counts.items():
+        if missing and variety.kind == Kind.MISSING:
+            classes[variety.suggested if variety.suggested in known else "void"] += count
+    return [Stratum("missing", True, -np.inf, classes)] if classes else []
 
 
 def answer_of(outcome: Outcome, kind: Kind | None) -> Answer:
@@ -101,7 +130,7 @@ def answer_of(outcome: Outcome, kind: Kind | None) -> Answer:
 
 
 def estimate_errors(
-    ranked: Sequence[Ranked],
+    ranked: Ranking,
     names: Sequence[str],
     sample: ReviewSample | None,
     verdicts: Mapping[str, Votes],
@@ -109,7 +138,9 @@ def estimate_errors(
     settings: EstimateSettings,
 ) -> Figures:
     """All that `estimate --json` prints but `unverified` and the notices. docs/estimates.md explains each field."""
-    kinds: dict[str, Kind | None] = {item.key: item.finding.kind for item in ranked}
+    kinds: dict[str, Kind | None] = {
+        ranked[at].key: ranked[at].finding.kind for at in ranked.table.positions(verdicts).tolist()
+    }
     kinds |= {one.key: None if one.unflagged else one.finding.kind for one in sample.drawn} if sample else {}
     outcomes = {key: settle(votes.values(), agree) for key, votes in verdicts.items() if key in kinds}
     votes = [{name: str(line.verdict) for name, line in verdicts[key].items()} for key in outcomes]
@@ -117,7 +148,7 @@ def estimate_errors(
     answers = {
         key: answer_of(outcome, kinds[key]) for key, outcome in outcomes.items() if len(verdicts[key]) >= (agree or 1)
     }
-    review = Review.of(ranked, names, sample, answers, settings.min_verdicts)
+    review = Review.of(ranked, names, sample, answers, settings.min_verdicts, settings.next_reviews)
     consensus = Counter(outcome.verdict for outcome in outcomes.values())
     queue = [unit for unit in review.drawn + [unit for unit in review.units if not unit.drawn] if not unit.answer]
     return {

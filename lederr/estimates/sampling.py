@@ -2,7 +2,6 @@
 
 import hashlib
 import math
-from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -14,9 +13,11 @@ from numpy.typing import NDArray
 from lederr.estimates.labels import NO_LABEL, ImageLabels
 from lederr.estimates.settings import EstimateSettings
 from lederr.estimates.strata import UNFLAGGED_SCORE, Design, ReviewSample, Stratum, band_floors, band_of, draw
-from lederr.structures import Dataset, Entry, Finding, Kind, Ranked, Region
+from lederr.structures import VOID, Dataset, Entry, Finding, Kind, Ranked, Region, Task
 from lederr.structures.finding import class_name, key_names
+from lederr.structures.ranking import Ranking, Variety
 from lederr.support.errors import InputError
+from lederr.support.lazy import Lazy
 from lederr.support.progress import say
 from lederr.support.seeds import generator
 from lederr.support.workers import Workers
@@ -26,57 +27,63 @@ _ROW = np.dtype([("image", "i4"), ("position", "i4"), ("category", "i4"), ("rank
 _UNFLAGGED = -1  # in place of a rank
 
 
-def by_score(ranked: Sequence[Ranked]) -> list[Ranked]:
-    return sorted(ranked, key=lambda item: -item.finding.score)
-
-
 @dataclass(frozen=True)
 class Population:
     """A row for each label, and for each proposed object, with the rank and the score of its best finding."""
 
     dataset: Dataset
     min_area: int
-    ranked: Sequence[Ranked]
+    ranked: Ranking
     labels: NDArray[np.void]
     missing: NDArray[np.void]
     same_label: dict[str, str]
 
     @classmethod
-    def of(cls, dataset: Dataset, ranked: Sequence[Ranked], min_area: int, workers: Workers) -> "Population":
-        ranked = by_score(ranked)
-        ranks: dict[int, list[int]] = defaultdict(list)
-        missing = []
-        for rank, item in enumerate(ranked):
-            if not item.finding.label:
-                missing.append((item.index, NO_LABEL, item.finding.region.category, rank, item.finding.score))
-            else:
-                ranks[item.index].append(rank)
-        items = [
-            (entry, [ranked[rank].finding.region for rank in ranks.get(index, ())])
-            for index, entry in enumerate(dataset.entries)
-        ]
+    def of(cls, dataset: Dataset, ranked: Ranking, min_area: int, workers: Workers) -> "Population":
+        table, indices = ranked.table, {name: at for at, name in enumerate(dataset.classes.names)}
+        classes = [indices.get(_class_of(one) or "", VOID) for one in table.varieties]
+        category, order = np.array(classes, np.int32)[table.variety], table.by_score()
+        is_missing = table.of_kind(Kind.MISSING)[order]
+        missing, proposed = np.empty(is_missing.sum(), _ROW), order[is_missing]
+        values = table.images[proposed], NO_LABEL, category[proposed], proposed, table.scores[proposed]
+        for name, column in zip(_ROW.names or (), values, strict=True):
+            missing[name] = column
+
+        flagged = order[~is_missing][np.argsort(table.images[order[~is_missing]], kind="stable")]
+        bounds = np.searchsorted(table.images[flagged], np.arange(len(dataset.entries) + 1))
+
+        def ranks_in(index: int) -> list[int]:
+            return flagged[bounds[index] : bounds[index + 1]].tolist()
+
+        def flagged_in(index: int) -> tuple[Entry, list[Region]]:
+            if dataset.task is Task.SEMANTIC:
+                return dataset.entries[index], [ranked[rank].finding.region for rank in ranks_in(index)]
+            places = table.places[ranks_in(index)].tolist()  # all that tells an object, and no record need be read
+            return dataset.entries[index], [Region(VOID, (0, 0, 0, 0), place=place) for place in places]
+
+        items = Lazy(len(dataset.entries), flagged_in)
         listed = workers.each(partial(_list_labels, min_area), items, "Listing the labels", _BATCH)
-        only, rows, same_label = dataset.classes.only, [np.empty(0, _ROW)], {}
+        only, rows, same_label = dataset.classes.only, bytearray(), {}
         for index, result in enumerate(listed):
             if isinstance(result, InputError):
                 say(f"{result}. Its labels are left out.")
-                result = [], [NO_LABEL] * len(ranks[index])
+                result = [], [NO_LABEL] * len(ranks_in(index))
             categories, positions = result
             best: dict[int, int] = {}
-            for rank, position in zip(ranks.get(index, ()), positions, strict=True):
+            for rank, position in zip(ranks_in(index), positions, strict=True):
                 if position == NO_LABEL:  # part of a region under the least area: it counts as a label of its own
-                    position, categories = len(categories), [*categories, ranked[rank].finding.region.category]
+                    position, categories = len(categories), [*categories, int(category[rank])]
                 if best.setdefault(position, rank) != rank:
-                    same_label[ranked[rank].key] = ranked[best[position]].key
+                    same_label[table.keys[rank].decode()] = table.keys[best[position]].decode()
             in_image = [
-                (index, position, category, best[position], ranked[best[position]].finding.score)
+                (index, position, own, best[position], table.scores[best[position]])
                 if position in best
-                else (index, position, category, _UNFLAGGED, UNFLAGGED_SCORE)
-                for position, category in enumerate(categories)
-                if position in best or only is None or category in only
+                else (index, position, own, _UNFLAGGED, UNFLAGGED_SCORE)
+                for position, own in enumerate(categories)
+                if position in best or only is None or own in only
             ]
-            rows.append(np.array(in_image, _ROW))
-        return cls(dataset, min_area, ranked, np.concatenate(rows), np.array(missing, _ROW), same_label)
+            rows += np.array(in_image, _ROW).tobytes()
+        return cls(dataset, min_area, ranked, np.frombuffer(rows, _ROW), missing, same_label)
 
     def empty_sample(self, shares: Sequence[float], labels_sha256: str | None, ranking_sha256: str) -> ReviewSample:
         strata = []
@@ -84,7 +91,8 @@ class Population:
             floors = band_floors(rows["score"], shares)
             bands = band_of(rows["score"], floors)
             for band, floor in enumerate(floors):
-                counts = Counter(rows["category"][bands == band].tolist())
+                present, sizes = np.unique(rows["category"][bands == band], return_counts=True)
+                counts = dict(zip(present.tolist(), sizes.tolist(), strict=True))
                 classes = {unit_class(one, self.dataset.classes.names): counts[one] for one in sorted(counts)}
                 name = "unflagged" if floor == UNFLAGGED_SCORE else f"{'missing' if missing else 'flagged'}-{band + 1}"
                 strata.append(Stratum(name, missing, floor, classes))
@@ -109,6 +117,10 @@ class Population:
                 key = hashlib.blake2b(named.encode(), digest_size=8).hexdigest()
                 items[number] = Ranked(index, entry.image, finding, key, unflagged=True)
         return [items[number] for number in range(len(rows))]
+
+
+def _class_of(variety: Variety) -> str | None:
+    return variety.suggested if variety.kind == Kind.MISSING else variety.given
 
 
 def unit_class(category: int, names: Sequence[str]) -> str:

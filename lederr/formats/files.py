@@ -6,6 +6,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from lederr.formats.coco.document import decode_document
+from lederr.formats.limits import check_classes
 from lederr.formats.options import DataOptions
 from lederr.formats.predictions.agreement import Matching
 from lederr.formats.predictions.coco_results import read_results, write_results
@@ -46,7 +47,9 @@ def read_labels(
     """
     images = None if known and images and not images.exists() else images_option(images)
     with collector_paused():
-        return read_any(Reading(path=existing(path), options=options, given_images=images, known=known))
+        dataset = read_any(Reading(path=existing(path), options=options, given_images=images, known=known))
+    check_classes(path, len(dataset.classes))
+    return dataset
 
 
 def read_predictions(

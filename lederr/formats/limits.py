@@ -25,6 +25,11 @@ def check_pixels(source: Path | str, width: int, height: int) -> None:
         raise InputError(source, f"{width} × {height} pixels is past the limit of {limit}; cut it into tiles")
 
 
+def check_classes(source: Path | str, count: int) -> None:
+    if count > MAX_CLASSES:
+        raise InputError(source, f"{count:,} classes is past the limit of {MAX_CLASSES:,}")
+
+
 def check_bytes(source: Path | str, size: int, limit: int) -> None:
     if size > limit:
         raise InputError(source, f"{size:,} bytes is past the limit of {limit >> 20:,} MiB; split it")

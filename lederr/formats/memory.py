@@ -17,7 +17,7 @@ from lederr.formats.coco.reader import COCO, read_coco
 from lederr.formats.coding import Census, decide_coding
 from lederr.formats.files import images_option
 from lederr.formats.label_maps import LABEL_MAPS
-from lederr.formats.limits import check_pixels
+from lederr.formats.limits import check_classes, check_pixels
 from lederr.formats.options import DataOptions
 from lederr.formats.predictions.agreement import Matching
 from lederr.formats.predictions.coco_results import read_results
@@ -44,7 +44,9 @@ def labels_from_memory(value: Any, options: DataOptions, images: Path | None = N
     value = getattr(value, "dataset", value)
     if isinstance(value, Mapping) and isinstance(value.get("images"), list | tuple):
         with collector_paused():
-            return replace(read_coco(reading, dump_json(dict(value), "labels")), path=None, format=COCO.name)
+            dataset = read_coco(reading, dump_json(dict(value), "labels"))
+        check_classes("labels", len(dataset.classes))
+        return replace(dataset, path=None, format=COCO.name)
     reading.task("Label-map", Task.SEMANTIC)
     reading.look_for_images(None, turned=False)
     rasters = {}

@@ -12,7 +12,7 @@ from lederr.references.pretrained import helpers_of_self
 from lederr.references.run import SELF, file_name, run_reference
 from lederr.references.settings import ReferenceSettings, VotingSettings
 from lederr.references.store import read_saved
-from lederr.references.voting.fusion import Vote, fuse, soft_labels
+from lederr.references.voting.fusion import Vote, fuse
 from lederr.references.voting.weights import weigh
 from lederr.structures import Dataset, Finding, Predictions, Task
 from lederr.structures.content import InOrder, shuffled
@@ -24,7 +24,7 @@ SIGLIP, NONE = "siglip", "none"
 
 @dataclass
 class JointReference:
-    """The references of one audit. `weights` is a row of plain values for each; `refine` adds SigLIP's."""
+    """The references of one audit. `weights` is a row of plain values for each; `with_siglip` adds one."""
 
     predictions: Predictions
     weights: list[dict[str, Any]]
@@ -34,26 +34,20 @@ class JointReference:
     seed: int
     from_elsewhere: Sequence[Predictions] = ()  # those of each reference but `self`, which is known to be out of fold
 
-    def refine(self, dataset: Dataset, findings: list[list[Finding]]) -> list[list[Finding]]:
-        """Add soft labels and SigLIP's vote to the findings of each entry, as far as they apply."""
+    @property
+    def has_soft_labels(self) -> bool:
+        return len(self.weights) > 1 or self.voting.siglip.enabled
+
+    def with_siglip(self, dataset: Dataset, findings: list[list[Finding]]) -> list[list[Finding]]:
+        """The findings of each entry after its vote."""
+        from lederr.references.siglip import second_opinion
+
         device = self.settings.device
-        if len(self.weights) > 1 or self.voting.siglip.enabled:
-            findings = [self._with_soft_labels(dataset, index, found) for index, found in enumerate(findings)]
-        if self.voting.siglip.enabled:
-            from lederr.references.siglip import second_opinion
-
-            findings, row = second_opinion(dataset, findings, self.voting.siglip, device, self.order, self.seed)
-            others = [other for other in self.weights if other["name"] != row["name"]]
-            left = (1 - row["weight"]) / sum(other["weight"] for other in others)
-            self.weights[:] = [*(other | {"weight": round(other["weight"] * left, 4)} for other in others), row]
+        findings, row = second_opinion(dataset, findings, self.voting.siglip, device, self.order, self.seed)
+        others = [other for other in self.weights if other["name"] != row["name"]]
+        left = (1 - row["weight"]) / sum(other["weight"] for other in others)
+        self.weights[:] = [*(other | {"weight": round(other["weight"] * left, 4)} for other in others), row]
         return findings
-
-    def _with_soft_labels(self, dataset: Dataset, index: int, findings: list[Finding]) -> list[Finding]:
-        stored = self.predictions.layers[index]
-        if not findings or stored is None:
-            return findings
-        layer, shape = stored.load(), dataset.entries[index].image.shape
-        return [finding.replace(candidates=soft_labels(layer, finding, shape)) for finding in findings]
 
 
 def gather_predictions(

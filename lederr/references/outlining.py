@@ -20,12 +20,16 @@ _MARGIN, _LEAST_MARGIN = 0.25, 8  # of the box's longer side, and in pixels
 _ONE_OBJECT = 0.5  # IoU
 
 
+def wants_outlines(dataset: Dataset, settings: ReferenceSettings, by_default: bool) -> bool:
+    return dataset.task is Task.INSTANCES and (by_default if settings.sam.enabled is None else settings.sam.enabled)
+
+
 def with_outlines(
     dataset: Dataset, findings: list[list[Finding]], settings: ReferenceSettings, by_default: bool, notices: list[str]
 ) -> list[list[Finding]]:
     """What was asked for fails loudly. What is only the default leaves a notice."""
     sam = settings.sam
-    if dataset.task is not Task.INSTANCES or not (by_default if sam.enabled is None else sam.enabled):
+    if not wants_outlines(dataset, settings, by_default):
         return findings
     pictured = (at for at in top_findings(findings) if dataset.entries[at[0]].image.path)
     bare = [at for at in pictured if any(not shape.outline for shape in _drawn(findings[at[0]][at[1]]))][: sam.top]

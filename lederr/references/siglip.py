@@ -14,7 +14,7 @@ from PIL import Image
 
 from lederr.references.loading import loading
 from lederr.references.settings import SiglipSettings
-from lederr.references.voting.opinion import add_opinion, ask, top_findings, weigh_opinion
+from lederr.references.voting.opinion import TRIAL_IMAGES, add_opinion, ask, top_findings, weigh_opinion
 from lederr.structures import Box, Dataset, Finding, Kind, Region
 from lederr.structures.boxes import Floats, box_array
 from lederr.structures.content import InOrder
@@ -91,7 +91,7 @@ def _unflagged(dataset: Dataset, findings: list[list[Finding]], order: Sequence[
     """Entry -> one random label that no likely finding touches."""
     random = generator(seed, "siglip")
     chosen: dict[int, Region] = {}
-    for index in order[: 4 * _TRIALS]:
+    for index in order[:TRIAL_IMAGES]:
         flagged = box_array([finding.region for finding in findings[index] if finding.score >= 0.5])
         labels = _labels(dataset, dataset.entries[index])
         clear = np.flatnonzero(box_iou(box_array(labels), flagged).max(1, initial=0) < 0.5)

@@ -1,6 +1,6 @@
 """`report.html`: one file that opens offline."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from functools import cache
 from pathlib import Path, PureWindowsPath
 from typing import Any
@@ -11,21 +11,21 @@ from lederr.formats.faults import counted
 from lederr.reports.examples import Example, Gallery, captions, draw_gallery, leading
 from lederr.reports.next_steps import next_steps
 from lederr.reports.opening import kind_words, opening, so_far
-from lederr.reports.overview import Overview, Row, least_worth_a_look
+from lederr.reports.overview import Overview, least_worth_a_look
 from lederr.reports.patterns import pattern_of
 from lederr.reports.reviewed import Reviewed
-from lederr.structures import Dataset, Ranked, Task
+from lederr.structures import Dataset, Task
 from lederr.structures.finding import class_name
+from lederr.structures.ranking import Ranking
 
 TITLE = "<title>lederr: "  # every release's page has it
 
 
 def write_html(
-    path: Path, folder: Path, dataset: Dataset, ranked: Sequence[Ranked], summary: Mapping[str, Any], top: int
+    path: Path, folder: Path, dataset: Dataset, ranked: Ranking, summary: Mapping[str, Any], top: int
 ) -> None:
     """The page of a new audit in `folder`, with `top` findings pictured and no verdicts yet."""
-    rows = (_row(item, dataset.classes.names) for item in ranked)
-    overview = Overview(rows, least_worth_a_look(summary["scores_are_chances"]), Reviewed())
+    overview = Overview(ranked.table, least_worth_a_look(summary["scores_are_chances"]), Reviewed())
     page = render(folder, summary, overview, draw_gallery(dataset, ranked, overview, top), Reviewed())
     path.write_text(page, encoding="utf-8", errors="backslashreplace")
 
@@ -71,23 +71,17 @@ def _title(labels: Mapping[str, str] | None) -> str:
     return path.name if path.suffix else f"{path.parent.name}/{path.name}"
 
 
-def _row(item: Ranked, names: Sequence[str]) -> Row:
-    finding = item.finding
-    given, suggested = class_name(finding.given, names), class_name(finding.suggested, names)
-    return Row(item.key, item.index, finding.kind.value, finding.pattern, given, suggested, finding.score)
-
-
 def _card(example: Example, summary: Mapping[str, Any], reviewed: Reviewed) -> dict[str, Any]:
     names, finding = summary["classes"], example.item.finding
-    row = _row(example.item, names)
+    given, suggested = class_name(finding.given, names), class_name(finding.suggested, names)
     return {
         "at": example.position,
-        "key": row.key,
+        "key": example.item.key,
         "image": example.item.image.name,
         "finding": finding,
-        "title": pattern_of(row.kind, row.pattern, row.given, row.suggested).title,
+        "title": pattern_of(finding.kind.value, finding.pattern, given, suggested).title,
         "pictures": example.pictures,
         "captions": captions(finding, names, summary["task"] == Task.SEMANTIC),
         "candidates": [(names[category], p) for category, p in (finding.candidates or {}).items()],
-        "said": reviewed.findings.get(row.key),
+        "said": reviewed.findings.get(example.item.key),
     }

@@ -1,50 +1,63 @@
 """The ranking as CSV: for each finding, and for each image."""
 
 import csv
-import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import lru_cache
+from io import StringIO
 from pathlib import Path
+from typing import Any
 
-from lederr.structures import Finding, ImageInfo, Kind, Ranked
-from lederr.structures.boxes import to_xywh
-from lederr.structures.finding import by_image, class_name
+import numpy as np
+from numpy.typing import NDArray
+
+from lederr.structures import ImageInfo, Kind
+from lederr.structures.boxes import Floats
+from lederr.structures.ranking import FindingTable
+
+FINDINGS_HEADER = b"rank,score,kind,file_name,annotation_id,given,suggested,x,y,width,height,reason,key,pattern\r\n"
 
 
-def image_score(findings: Iterable[Finding]) -> float:
-    """The chance that any of an image's findings is right, were they independent and their scores probabilities.
+def image_scores(scores: Floats, images: NDArray[np.integer], count: int) -> Floats:
+    """(count,) the chance that any of an image's findings is right, were they independent and their scores chances.
 
     Scores are squared first, or a crowded image's many weak findings would outrank one sure error.
     """
-    return 1 - math.prod(1 - finding.score**2 for finding in findings)
+    right = np.ones(count)
+    np.multiply.at(right, images, 1 - scores**2)
+    return 1 - right
 
 
-def write_findings_csv(path: Path, ranked: Sequence[Ranked], names: Sequence[str]) -> None:
-    header = ["rank", "score", "kind", "file_name", "annotation_id", "given", "suggested"]
-    rows = (
-        [
-            number,
-            item.finding.score,
-            item.finding.kind.value,
-            item.image.name,
-            item.finding.label and item.finding.label.id,
-            class_name(item.finding.given, names),
-            class_name(item.finding.suggested, names),
-            *to_xywh(item.finding.region.box),
-            item.finding.reason,
-            item.key,
-            item.finding.pattern,
-        ]
-        for number, item in enumerate(ranked, 1)
+def finding_cells(kind: str, image: str, annotation: Mapping[str, Any]) -> bytes:
+    """Those between a finding's rank and its key."""
+    label, (x, y, width, height) = annotation["annotation_id"], annotation["bbox"]
+    return (
+        f"{annotation['score']},{kind},{_cell(image)},{label if type(label) is int else _cell(label)},"
+        f"{_cell(annotation['given'])},{_cell(annotation['suggested'])},{x},{y},{width},{height},"
+        f"{_cell(annotation['reason'])}"
+    ).encode(errors="backslashreplace")
+
+
+def finding_lines(
+    ranks: Iterable[int], cells: Iterable[bytes], keys: Iterable[bytes], patterns: Iterable[str | None]
+) -> bytes:
+    last = (_cell(pattern).encode() for pattern in patterns)
+    return b"".join([b"%d,%b,%b,%b\r\n" % line for line in zip(ranks, cells, keys, last, strict=True)])
+
+
+@lru_cache(maxsize=1 << 14)  # names and reasons repeat
+def _cell(value: object) -> str:
+    csv.writer(line := StringIO()).writerow([_as_text(value), ""])
+    return line.getvalue().removesuffix(",\r\n")
+
+
+def write_images_csv(path: Path, images: Sequence[ImageInfo], table: FindingTable) -> None:
+    scores = [round(score, 6) or 0 for score in image_scores(table.scores, table.images, len(images)).tolist()]
+    counts = np.column_stack(
+        [np.bincount(table.images[chosen], minlength=len(images)) for chosen in map(table.of_kind, Kind)]
     )
-    write_csv(path, [*header, "x", "y", "width", "height", "reason", "key", "pattern"], rows)
-
-
-def write_images_csv(path: Path, images: Sequence[ImageInfo], ranked: Sequence[Ranked]) -> None:
-    scored = [(round(image_score(found), 6), image.name, found) for image, found in by_image(images, ranked)]
-    scored.sort(key=lambda row: (-row[0], row[1]))
+    order = sorted(range(len(images)), key=lambda at: (-scores[at], images[at].name))
     rows = (
-        [number, score, name, len(found), *(sum(finding.kind is kind for finding in found) for kind in Kind)]
-        for number, (score, name, found) in enumerate(scored, 1)
+        [rank, scores[at], images[at].name, sum(own := counts[at].tolist()), *own] for rank, at in enumerate(order, 1)
     )
     write_csv(path, ["rank", "score", "file_name", "findings", *Kind], rows)
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from lederr.review.scenery import Scenery
 from lederr.review.shapes import Json, region_shape
-from lederr.structures import VOID, Box, Layer, Region
+from lederr.structures import VOID, Layer, Region
 from lederr.structures.boxes import box_array, from_xywh
 from lederr.structures.maps import map_regions
 from lederr.structures.masks import Shape
@@ -64,14 +64,14 @@ class ExampleLabels:
 
     def _searched_images(self, seed: int) -> Iterator[int]:
         images, names = self._scenery.images, self._scenery.labels().names
-        doubted: dict[int, list[Box]] = defaultdict(list)
-        for record in self._scenery.audit.report.records:
-            if record.score >= _DOUBTFUL_SCORE:
-                doubted[record.image_number].append(from_xywh(record.bbox))
+        report = self._scenery.audit.report
+        doubts = np.flatnonzero(report.table.scores >= _DOUBTFUL_SCORE)
+        doubted_images = report.table.images[doubts]
         for number in generator("examples", seed).permutation(len(images)).tolist():
             wanted = {index for index, name in enumerate(names) if len(self._found[name]) < _GATHERED}
             regions = _regions(self._scenery.layer(number), wanted, images[number].shape)
-            overlaps = box_iou(box_array(regions), np.reshape(doubted[number], (-1, 4))).max(1, initial=0)
+            doubted = [from_xywh(record.bbox) for record in report.at(doubts[doubted_images == number])]
+            overlaps = box_iou(box_array(regions), np.reshape(doubted, (-1, 4))).max(1, initial=0)
             sound = [_Example(number, regions[index]) for index in np.flatnonzero(overlaps < _DOUBTFUL_IOU)]
             clearest = {one.region.category: one for one in sorted(sound, key=lambda one: one.clarity)}
             for category, example in clearest.items():

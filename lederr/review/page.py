@@ -4,7 +4,6 @@ The page shows two sides, and answers `reject` for the first and `accept` for th
 fix, but in blind mode they swap at random. Only this module knows which: it stores verdicts in their true terms.
 """
 
-from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -63,7 +62,7 @@ class Page:
         return next(filter(self.audit.record, (key, self.audit.present_key(key))), None)
 
     def overview(self) -> Json:
-        audit, records = self.audit, self.audit.report.records
+        audit, table = self.audit, self.audit.report.table
         return {
             "terms": self.terms(),
             "sampled": len(audit.sampled),
@@ -71,9 +70,9 @@ class Page:
             "folder": str(audit.path),
             "task": audit.task.value,
             "classes": audit.class_names,
-            "kinds": {} if self.settings.blind else Counter(one.kind for one in records),
+            "kinds": {} if self.settings.blind else table.kinds,
             "flagged_classes": sorted(
-                filter(None, {one.given for one in records} | {one.suggested for one in records})
+                filter(None, {name for one in table.counts for name in (one.given, one.suggested)})
             ),
             "blind": self.settings.blind,
             "recent": self.settings.recent,

@@ -5,14 +5,19 @@ from dataclasses import dataclass
 from itertools import islice
 
 import msgspec
+import numpy as np
+from numpy.typing import NDArray
 
 from lederr.audits.audit import Audit
+from lederr.audits.errors_json import table_of
 from lederr.audits.records import Record, is_drawn
 from lederr.reports.patterns import Pattern, pattern_of
 from lederr.review.shapes import Json
+from lederr.structures.ranking import FindingTable, Positions, Variety
 from lederr.structures.verdict import with_a_look
 
 _LEARNS_FROM = 10  # findings with a verdict
+_LISTED = 100_000  # findings that a page gets at once, beside the judged ones
 _ORDERED = 500  # keys; the page asks again long before it has used them up
 
 
@@ -24,14 +29,21 @@ class Filters(msgspec.Struct, frozen=True):
     pattern: str | None = None  # its id
     image: int | None = None  # its number
 
-    def let_through(self, record: Record) -> bool:
+    def let_through(self, table: FindingTable) -> NDArray[np.bool_]:
+        passes = table.of_varieties(self._fits)
+        if self.image is not None:
+            passes &= table.images == self.image
+        if self.min_score is not None:
+            passes &= table.scores >= self.min_score
+        if self.max_score is not None:
+            passes &= table.scores <= self.max_score
+        return passes
+
+    def _fits(self, variety: Variety) -> bool:
         return (
-            (self.image is None or record.image_number == self.image)
-            and (not self.kind or record.kind == self.kind)
-            and (not self.category or self.category in (record.given, record.suggested))
-            and (self.min_score is None or record.score >= self.min_score)
-            and (self.max_score is None or record.score <= self.max_score)
-            and (not self.pattern or _pattern(record).id == self.pattern)
+            (not self.kind or variety.kind == self.kind)
+            and (not self.category or self.category in (variety.given, variety.suggested))
+            and (not self.pattern or _pattern(variety).id == self.pattern)
         )
 
 
@@ -47,10 +59,12 @@ class Queues:
         """
         filters = self._allowed(filters)
         first = list(self.audit.sampled) if with_sample and filters == Filters() else []
-        records = self._matching(filters)
-        drawn = [key for key, one in self._drawn_by(reviewer).items() if filters.let_through(one)]
-        title = _pattern(records[0]).title if filters.pattern and records else None
-        return {"keys": first + drawn + [one.key for one in records], "sampled": len(first), "pattern": title}
+        table, (rows, unlisted) = self.audit.report.table, self._matching(filters)
+        drawings = table_of(self._drawn_by(reviewer).values())
+        drawn = drawings.keys_at(np.flatnonzero(filters.let_through(drawings)))
+        title = _pattern(table.varieties[table.variety[rows[0]]]).title if filters.pattern and len(rows) else None
+        listed = {"keys": first + drawn + table.keys_at(rows), "sampled": len(first), "pattern": title}
+        return listed | {"unlisted": unlisted} if unlisted else listed
 
     def learned(self, filters: Filters, reviewer: str) -> Json | None:
         """The best waiting `keys`, given all verdicts. None in blind mode, where the order would hint at the sides."""
@@ -60,23 +74,32 @@ class Queues:
         if sum(key not in sampled and not is_drawn(key) for key in with_a_look(votes)) < _LEARNS_FROM:
             return None
         records, forecast = self.audit.waiting(votes, reviewer)
-        keys = (one.key for one in records if one.key not in sampled and filters.let_through(one))
+        passes = filters.let_through(self.audit.report.table)
+        # Past the findings that are ranked again, the page has them in their order already.
+        keys = (one.key for one in islice(records, _LISTED) if passes[one.position] and one.key not in sampled)
         return {"keys": list(islice(keys, _ORDERED)), "forecast": forecast._asdict()}
 
     def patterns(self, filters: Filters) -> Json:
         """Each pattern with its keys by falling score. Those that should hold the most errors come first."""
         filters, groups = self._with_floor(filters), defaultdict(list)
-        for record in () if self.blind else self._matching(filters):
-            groups[_pattern(record)].append(record)
+        table, patterns = self.audit.report.table, [*map(_pattern, self.audit.report.table.varieties)]
+        rows = self._matching(filters)[0][: 0 if self.blind else None]
+        for row, variety in zip(rows.tolist(), table.variety[rows].tolist(), strict=True):
+            groups[patterns[variety]].append(row)
         listed = [
-            pattern._asdict() | {"keys": [one.key for one in own], "scores": [own[-1].score, own[0].score]}
-            for pattern, own in sorted(groups.items(), key=lambda group: -sum(one.score for one in group[1]))
+            pattern._asdict()
+            | {"keys": table.keys_at(np.array(own)), "scores": table.scores[[own[-1], own[0]]].tolist()}
+            for pattern, own in sorted(groups.items(), key=lambda group: -table.scores[group[1]].sum())
         ]
         return {"patterns": listed, "floor": filters.min_score}
 
-    def _matching(self, filters: Filters) -> list[Record]:
-        sampled = self.audit.sampled
-        return [one for key, one in self.audit.report.by_key.items() if key not in sampled and filters.let_through(one)]
+    def _matching(self, filters: Filters) -> tuple[Positions, int]:
+        """As many as a page can hold, and how many more there are."""
+        table = self.audit.report.table
+        passes = filters.let_through(table)
+        passes[table.positions(self.audit.sampled)] = False
+        rows, most = np.flatnonzero(passes), _LISTED + len(self.audit.log().lines)
+        return rows[:most], max(len(rows) - most, 0)
 
     def _allowed(self, filters: Filters) -> Filters:
         if self.blind:  # a kind or a score would tell which side is the label
@@ -85,10 +108,13 @@ class Queues:
 
     def _with_floor(self, filters: Filters) -> Filters:
         """Unless a score is asked for, a pattern holds only what is worth a look: its tail is mostly right labels."""
-        records, worth_a_look = self.audit.report.records, self.audit.summary.get("counts", {}).get("worth_a_look", 0)
-        if (filters.min_score, filters.max_score) != (None, None) or not 0 < worth_a_look < len(records):
+        scores, worth_a_look = (
+            self.audit.report.table.scores,
+            self.audit.summary.get("counts", {}).get("worth_a_look", 0),
+        )
+        if (filters.min_score, filters.max_score) != (None, None) or not 0 < worth_a_look < len(scores):
             return filters
-        return msgspec.structs.replace(filters, min_score=records[worth_a_look - 1].score)
+        return msgspec.structs.replace(filters, min_score=float(scores[worth_a_look - 1]))
 
     def _drawn_by(self, reviewer: str | None) -> dict[str, Record]:
         audit, log = self.audit, self.audit.log()
@@ -97,5 +123,5 @@ class Queues:
         return {key: record for key in own if (record := audit.record(key))}
 
 
-def _pattern(record: Record) -> Pattern:
-    return pattern_of(record.kind, record.pattern and str(record.pattern), record.given, record.suggested)
+def _pattern(variety: Variety) -> Pattern:
+    return pattern_of(variety.kind, variety.pattern, variety.given, variety.suggested)

@@ -43,7 +43,7 @@ class _Labels:
 class Scenery:
     def __init__(self, audit: Audit, images: Path | None) -> None:
         self.audit = audit
-        self.images = [image.info for image in audit.report.images]
+        self.images = audit.report.infos
         self._images = images or audit.inputs.images
         self._labels: _Labels | None = None
         self._reading = threading.Lock()
@@ -83,7 +83,7 @@ class Scenery:
     @cached_property
     def has_bare_additions(self) -> bool:
         """Whether some missing object comes without an outline."""
-        return any(record.box_only and record.kind == Kind.MISSING for record in self.audit.report.records)
+        return any(one.box_only and one.kind == Kind.MISSING for one in self.audit.report.table.counts)
 
     def surroundings(self, key: str) -> list[Json]:
         """The other labels of a finding's image, or all the regions of its label map."""

@@ -6,10 +6,8 @@ import ipaddress
 import os
 import secrets
 import socket
-import sys
 import threading
 import webbrowser
-from collections.abc import Iterator
 from urllib.parse import urlencode
 
 import uvicorn
@@ -18,6 +16,7 @@ from lederr.review.app import create_app
 from lederr.review.guard import Access
 from lederr.review.page import Page
 from lederr.support.errors import InputError
+from lederr.support.pool import quick_thread_switches
 from lederr.support.progress import say
 
 _USUAL_PORT = 8517
@@ -52,19 +51,8 @@ def serve(page: Page, reviewer: str | None, open_browser: bool) -> None:
         config = uvicorn.Config(
             app, log_level="warning", lifespan="off", ws="none", timeout_keep_alive=600, timeout_graceful_shutdown=2
         )
-        with contextlib.suppress(KeyboardInterrupt), _quick_thread_switches():
+        with contextlib.suppress(KeyboardInterrupt), quick_thread_switches():
             uvicorn.Server(config).run([listener])
-
-
-@contextlib.contextmanager
-def _quick_thread_switches() -> Iterator[None]:
-    """A verdict changes threads a dozen times. While the labels are being read, each change would wait 5 ms."""
-    usual = sys.getswitchinterval()
-    sys.setswitchinterval(usual / 10)
-    try:
-        yield
-    finally:
-        sys.setswitchinterval(usual)
 
 
 def _report_verdicts(page: Page) -> None:

@@ -137,8 +137,3 @@ def key_names(images: Sequence[ImageInfo]) -> list[str]:
     for image in images:
         owners.setdefault(image.stem, set()).add(image.name)
     return [image.stem if len(owners[image.stem]) == 1 else image.name for image in images]
-
-
-def ranking_hash(ranked: Iterable[tuple[str, float]]) -> str:
-    """Of keys with their scores."""
-    return hashlib.sha256(msgspec.json.encode(list(ranked))).hexdigest()

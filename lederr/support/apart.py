@@ -15,7 +15,7 @@ T = TypeVar("T")
 
 
 def call_apart(work: Callable[[], T], purpose: str) -> T:
-    executor = ProcessPoolExecutor(1, initializer=_end_with, initargs=(os.getpid(),))
+    executor = ProcessPoolExecutor(1, initializer=end_with, initargs=(os.getpid(),))
     result = executor.submit(work)
     try:
         return result.result()
@@ -25,7 +25,7 @@ def call_apart(work: Callable[[], T], purpose: str) -> T:
         executor.shutdown(kill_workers=not result.done())
 
 
-def _end_with(parent: int) -> None:
+def end_with(parent: int) -> None:
     """Else it would work on for hours after its parent was killed."""
 
     def watch() -> None:

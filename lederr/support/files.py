@@ -1,6 +1,7 @@
 """Atomic writing, and hashes of inputs."""
 
 import hashlib
+import mmap
 import os
 import re
 import secrets
@@ -20,6 +21,8 @@ from lederr.support.errors import InputError
 
 T = TypeVar("T")
 
+Contents = bytes | mmap.mmap
+_MOST_BYTES_READ = 128 << 20
 _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx"}
 _DRAFT = re.compile(r"\.lederr-([0-9a-f]{8})-(\d{1,9})-")  # the host, and the process that writes it
 _HOST = f"{zlib.crc32(os.fsencode(socket.gethostname())):08x}"
@@ -81,6 +84,13 @@ def write_json(target: Path, value: Any, indent: int = 0) -> None:
     encoded = msgspec.json.encode(value)
     with atomic(target) as draft:
         draft.write_bytes(msgspec.json.format(encoded, indent=indent) + b"\n" if indent else encoded)
+
+
+def contents(path: Path) -> Contents:
+    """A large file is mapped, so only the parts that are used take memory. A small one does not stay open."""
+    with path.open("rb") as stream:
+        is_large = os.fstat(stream.fileno()).st_size > _MOST_BYTES_READ
+        return mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) if is_large else stream.read()
 
 
 def read_json_object(path: Path) -> dict[str, Any]:

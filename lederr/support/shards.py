@@ -61,19 +61,43 @@ class Shards:
             self.folder.rmdir()
 
 
+class Bulk:
+    """Many bytes in a result. Once its shard is written, they are read from there and take no memory."""
+
+    def __init__(self, content: bytes) -> None:
+        self.home: bytes | tuple[Path, int] = content
+        self._length = len(content)
+
+    def __len__(self) -> int:
+        return self._length
+
+    def read(self, start: int, end: int) -> bytes:
+        if isinstance(self.home, bytes):
+            return self.home[start:end]
+        with self.home[0].open("rb") as stream:
+            stream.seek(self.home[1] + start)
+            return stream.read(end - start)
+
+
 def kept(path: Path, compute: Callable[[], T]) -> T:
     """The shard at `path`. Where that is absent or damaged, it is computed and stored."""
     with suppress(Exception):  # a damaged pickle can raise nearly anything
-        return _Unpickler(io.BytesIO(zlib.decompress(path.read_bytes()))).load()
+        return _Unpickler(path).load()
     write_shard(path, result := compute())
     return result
 
 
 def write_shard(path: Path, result: object) -> None:
     stream = io.BytesIO()
-    _Pickler(stream).dump(result)
-    with atomic(path) as draft:
-        draft.write_bytes(zlib.compress(stream.getvalue(), 1))
+    (pickler := _Pickler(stream)).dump(result)
+    with atomic(path) as draft, draft.open("wb") as file:
+        file.write(zlib.compress(stream.getvalue(), 1))
+        offsets = []
+        for bulk in pickler.bulks:
+            offsets.append(file.tell())
+            file.write(bulk.read(0, len(bulk)))
+    for bulk, offset in zip(pickler.bulks, offsets, strict=True):
+        bulk.home = path, offset
 
 
 def _is_data(kind: object) -> bool:
@@ -84,7 +108,14 @@ def _is_data(kind: object) -> bool:
 
 
 class _Pickler(pickle.Pickler):
+    def __init__(self, stream: io.BytesIO) -> None:
+        super().__init__(stream)
+        self.bulks: list[Bulk] = []
+
     def persistent_id(self, value: object) -> tuple[str, bytes] | None:
+        if isinstance(value, Bulk):
+            self.bulks.append(value)
+            return "bulk", b"%d %d" % (len(value), zlib.crc32(value.read(0, len(value))))
         if isinstance(value, Path):
             return "path", os.fsencode(value)
         if isinstance(value, InputError):  # importing Dask changes how exceptions are pickled
@@ -102,8 +133,25 @@ class _Pickler(pickle.Pickler):
 
 
 class _Unpickler(pickle.Unpickler):
+    def __init__(self, path: Path) -> None:
+        self._path, self._data, inflater = path, path.read_bytes(), zlib.decompressobj()
+        super().__init__(io.BytesIO(inflater.decompress(self._data)))
+        self._next_bulk = len(self._data) - len(inflater.unused_data)
+        if not inflater.eof:
+            raise pickle.UnpicklingError("cut short")
+
+    def _bulk(self, length: int, checksum: int) -> Bulk:
+        start, self._next_bulk = self._next_bulk, self._next_bulk + length
+        bulk = Bulk(content := self._data[start : self._next_bulk])
+        if zlib.crc32(content) != checksum:
+            raise pickle.UnpicklingError("damaged")
+        bulk.home = self._path, start
+        return bulk
+
     def persistent_load(self, stored: tuple[str, bytes]) -> object:
         kind, content = stored
+        if kind == "bulk":
+            return self._bulk(*map(int, content.split()))
         if kind == "path":
             return Path(os.fsdecode(content))
         if kind == "error":

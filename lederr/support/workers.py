@@ -2,18 +2,17 @@
 
 import time
 from collections.abc import Callable, Generator, Iterator, Sequence
-from concurrent.futures import BrokenExecutor
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import TypeVar
 
-import cloudpickle
-from joblib import Parallel, cpu_count, delayed
+from joblib import cpu_count
 
 from lederr.support.cluster import connected, run_on_cluster
 from lederr.support.errors import InputError
-from lederr.support.jobs import pack, run_packed
+from lederr.support.lazy import Lazy, mapped
+from lederr.support.pool import run_in_pool, warm_up
 from lederr.support.progress import progress, say
 from lederr.support.shards import Shards, kept, write_shard
 
@@ -22,8 +21,6 @@ R = TypeVar("R")
 
 # Starting processes costs about this much, so shorter jobs stay in this one.
 _SECONDS_WORTH_A_POOL = 3.0
-# A pool runs ahead of a slow reader without limit, so it gets the batches in rounds.
-_BATCHES_A_ROUND_FOR_A_PROCESS = 16
 
 
 @dataclass(frozen=True)
@@ -33,6 +30,13 @@ class Workers:
     processes: int = 0
     cluster: str | None = None
     connect_seconds: float = 5
+    is_eager: bool = False  # the work ahead is known to be worth more processes
+
+    def eager(self, *modules: str) -> "Workers":
+        """For long work, which is in these `modules`. The other processes load them while this one goes on."""
+        if self.cluster is None:
+            warm_up(self.processes or cpu_count(), modules)
+        return replace(self, is_eager=True)
 
     def check(self) -> None:
         """Refuse a cluster that does not answer now, before any long work is done."""
@@ -52,21 +56,22 @@ class Workers:
 
         With `keep`, each result is stored, and one that an earlier run stored is not computed again.
         """
-        batches = [items[start : start + batch_size] for start in range(0, len(items), batch_size)]
+        starts = range(0, len(items), batch_size)
+        batches = mapped(lambda start: items[start : start + batch_size], starts)
         paths = [keep.path(label, len(items), batch_size, number) if keep else None for number in range(len(batches))]
         done = {path for path in paths if path and path.exists()}
         if done:
             say(f"{label}: resuming, with {len(done)} of {len(batches)} batches done")
-        fresh = self._run(work, [batch for batch, path in zip(batches, paths, strict=True) if path not in done])
+        fresh = self._run(work, mapped(batches.__getitem__, [at for at, path in enumerate(paths) if path not in done]))
         with progress(label, len(items)) as advance, closing(fresh):
-            for batch, path in zip(batches, paths, strict=True):
+            for number, (start, path) in enumerate(zip(starts, paths, strict=True)):
                 if path in done:
-                    result = kept(path, partial(work, batch))
+                    result = kept(path, partial(work, batches[number]))
                 else:
                     result = next(fresh)
                     if path:
                         write_shard(path, result)
-                advance(len(batch))
+                advance(min(batch_size, len(items) - start))
                 yield result
 
     def each(self, work: Callable[[T], R], items: Sequence[T], label: str, batch_size: int) -> Iterator[R | InputError]:
@@ -83,19 +88,19 @@ class Workers:
         (result,) = self._run(lambda _: work(), [[None]])
         return result
 
-    def _run(self, work: Callable[[Sequence[T]], R], batches: list[Sequence[T]]) -> Generator[R, None, None]:
+    def _run(self, work: Callable[[Sequence[T]], R], batches: Sequence[Sequence[T]]) -> Generator[R, None, None]:
         if self.cluster is not None:
             yield from run_on_cluster(self.cluster, self.connect_seconds, work, batches)
             return
         processes = self.processes or cpu_count()
-        for done, batch in enumerate(batches, 1):
+        done, is_worth_a_pool = 0, self.is_eager
+        while done < len(batches) and not (is_worth_a_pool and processes > 1 and len(batches) - done > 1):
             started = time.perf_counter()
-            result = work(batch)
-            seconds_left = (time.perf_counter() - started) * (len(batches) - done)
+            result, done = work(batches[done]), done + 1
+            is_worth_a_pool = (time.perf_counter() - started) * (len(batches) - done) > _SECONDS_WORTH_A_POOL
             yield result
-            if processes > 1 and seconds_left > _SECONDS_WORTH_A_POOL:
-                yield from _run_in_pool(processes, work, batches[done:])
-                return
+        if done < len(batches):
+            yield from run_in_pool(processes, work, Lazy(len(batches) - done, lambda at: batches[done + at]))
 
 
 def _attempt_each(work: Callable[[T], R], batch: Sequence[T]) -> list[R | InputError]:
@@ -106,14 +111,3 @@ def _attempt_each(work: Callable[[T], R], batch: Sequence[T]) -> list[R | InputE
         except InputError as error:
             results.append(InputError(error.source, error.cause))  # without a traceback, which holds the item's arrays
     return results
-
-
-def _run_in_pool(processes: int, work: Callable[[Sequence[T]], R], batches: list[Sequence[T]]) -> Iterator[R]:
-    job, step = pack(work), processes * _BATCHES_A_ROUND_FOR_A_PROCESS
-    try:
-        for start in range(0, len(batches), step):
-            calls = (delayed(run_packed)(job, cloudpickle.dumps(batch)) for batch in batches[start : start + step])
-            yield from Parallel(processes, return_as="generator")(calls)
-    except BrokenExecutor as error:
-        cause = "a worker process was killed, perhaps for its memory. Run again, with fewer processes."
-        raise InputError(f"run.processes={processes}", cause) from error

@@ -23,7 +23,7 @@ def evidence_of(name, dataset):
     """Each finding, with its columns by name."""
     settings = load_config([*QUICK, "rules.enabled=false"]).section("", DetectorSettings)
     detector = named_detector(name, settings, None, 0.001, 0)(Scope.of(dataset, 20))
-    findings = [one for found in detect(dataset, detector, 0.001, Workers(1))[0] for one in found]
+    findings = [one for found in detect(dataset, detector, 0.001, 0, Workers(1)) for one in found]
     assert findings
     assert len(set(detector.columns)) == len(detector.columns)
     assert all(type(name) is str for name in detector.columns)

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
-from lederr.detectors.run import detect
+from lederr.audits.sheets import Scribe
+from lederr.commands.drafting import Auditor, make_draft
+from lederr.detectors.run import Finder
 from lederr.structures import Classes, Dataset, Entry, Finding, ImageInfo, Kind, Layer, Region, Task
 from lederr.support.shards import Shards
 from lederr.support.workers import Workers
@@ -25,5 +27,7 @@ def test_batches_with_other_evidence_are_not_reused(tmp_path):
     """A viewer may have been installed or downloaded in between, which no setting shows."""
     dataset = Dataset(Task.BOXES, Classes.of_objects(["cat"]), [Entry(ImageInfo("a.png", 20, 20), LAYER, LAYER)])
     for columns in (("support",), ("support", "sam_iou")):
-        [[finding]], _ = detect(dataset, Detector(columns), 0, Workers(1), Shards(tmp_path, "the same"))
-        assert len(finding.evidence) == 4 * len(columns)
+        finder = Finder.fit(dataset, Detector(columns), 0, [0], Workers(1))
+        auditor = Auditor(finder, Scribe(["cat"], Task.BOXES, 0, len(columns)), False)
+        draft, _, _ = make_draft(dataset, auditor, Workers(1), Shards(tmp_path, "the same"))
+        assert draft[0].finding.evidence == bytes(4 * len(columns))

@@ -5,6 +5,7 @@ import pytest
 
 from lederr import Audit
 from lederr.commands.audit import audit
+from lederr.references.voting.fusion import soft_labels
 from lederr.references.voting.opinion import add_opinion, top_findings, weigh_opinion
 from lederr.scenes import write_scenes
 from lederr.structures import VOID, Classes, Dataset, Entry, Finding, ImageInfo, Kind, Layer, Predictions, Region, Task
@@ -45,10 +46,9 @@ def score_at(panel, number, box, category):
 def test_one_reference_passes_through(gather):
     only = reference("only", right)
     panel = gather(PETS, [only])
-    findings = [[Finding(Kind.SPURIOUS, LABELS[0])] for _ in IMAGES]
     assert panel.predictions is only
     assert weights(panel) == {"only": 1}
-    assert panel.refine(PETS, findings) == findings
+    assert not panel.has_soft_labels
 
 
 def test_random_boxes_get_no_vote_even_in_a_majority(gather):
@@ -109,9 +109,11 @@ def test_verdicts_move_the_weights_and_no_box(gather):
 def test_a_split_vote_gives_soft_labels(gather):
     confused = reference("confused", lambda number: right() if number else [Region(DOG, LEFT, score=0.9)])
     panel = gather(PETS, [reference("good", right), confused])
-    findings = panel.refine(PETS, [[Finding(Kind.WRONG_CLASS, LABELS[0], DOG)] for _ in IMAGES])
-    assert findings[0][0].candidates == pytest.approx({CAT: 0.5, DOG: 0.5}, abs=0.05)
-    assert findings[1][0].candidates == pytest.approx({CAT: 1}, abs=0.05)
+    finding = Finding(Kind.WRONG_CLASS, LABELS[0], DOG)
+    found = [soft_labels(layer.load(), finding, IMAGES[0].shape) for layer in panel.predictions.layers]
+    assert panel.has_soft_labels
+    assert found[0] == pytest.approx({CAT: 0.5, DOG: 0.5}, abs=0.05)
+    assert found[1] == pytest.approx({CAT: 1}, abs=0.05)
 
 
 def test_label_maps_vote(gather):
@@ -129,8 +131,8 @@ def test_label_maps_vote(gather):
     assert (fused.class_map == truth).all()
     assert fused.probabilities[CAT, 50, 20] > 0.94
     assert fused.probabilities[DOG, 50, 150] == pytest.approx(0.9), "a void pixel is no vote"
-    found = panel.refine(maps, [[Finding(Kind.WRONG_CLASS, Region(DOG, (120, 0, 200, 50)), CAT)], [], []])
-    assert found[0][0].candidates == pytest.approx({DOG: 0.9, CAT: 0.1}, abs=0.01)
+    found = soft_labels(fused, Finding(Kind.WRONG_CLASS, Region(DOG, (120, 0, 200, 50)), CAT), fused.class_map.shape)
+    assert found == pytest.approx({DOG: 0.9, CAT: 0.1}, abs=0.01)
 
 
 def test_an_opinion_is_weighed_against_guessing():

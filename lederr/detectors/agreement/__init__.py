@@ -1,13 +1,12 @@
 """How well a reference agrees with the labels: too little to judge a class, or so well that it must have seen them."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from lederr.detectors.agreement.by_class import advice, by_class, count_matches
 from lederr.detectors.agreement.echo import echo_notices, measure_echo
-from lederr.detectors.base import batch_size, training_entries
+from lederr.detectors.base import batch_size
 from lederr.structures import Dataset, Entry, Predictions, Task
 from lederr.structures.content import in_order
 from lederr.support.workers import Workers
@@ -16,16 +15,16 @@ _IMAGES = {Task.BOXES: 1000, Task.INSTANCES: 400, Task.SEMANTIC: 32}
 
 
 def measure_agreement(
-    dataset: Dataset, suspects: Sequence[Predictions], min_area: int, seed: int, workers: Workers
+    dataset: Dataset, suspects: Sequence[Predictions], min_area: int, order: Sequence[int], workers: Workers
 ) -> tuple[dict[str, Any], list[str]]:
     """The summary's `agreement` for the dataset's predictions, and notices. `suspects` may have seen the labels."""
     joint, names, size = dataset.predictions, dataset.classes.names, batch_size(dataset)
     assert joint is not None
-    positions = {entry: at for at, entry in enumerate(dataset.entries) if entry.prediction is not None}
-    chosen = training_entries(replace(dataset, entries=list(positions)), _IMAGES[dataset.task], seed, workers)
+    positions = order[: _IMAGES[dataset.task]]
+    chosen = [dataset.entries[at] for at in positions]
 
     def sampled(predictions: Predictions) -> list[Entry]:
-        layers = (predictions.layers[positions[entry]] for entry in chosen)
+        layers = (predictions.layers[at] for at in positions)
         return [Entry(one.image, one.labels, layer) for one, layer in zip(chosen, layers, strict=True) if layer]
 
     by_mask = dataset.task is Task.INSTANCES and joint.has_outlines

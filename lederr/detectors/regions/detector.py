@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lederr.detectors.base import batch_size, training_entries
+from lederr.detectors.base import batch_size
 from lederr.detectors.candidates import Candidates
 from lederr.detectors.difference import Difference
 from lederr.detectors.opinions.witness import Witness, choose_witness
@@ -46,7 +46,7 @@ class Regions(Difference):
         return self.ranker is not None
 
     def fit(self, dataset: Dataset, workers: Workers) -> None:
-        entries = training_entries(dataset, self.settings.images, self.seed, workers)
+        entries = list(dataset.entries[: self.settings.images])
         self.sharpener = self._train_sharpener(entries)
         self.ranker = learn(self.lessons(dataset, entries, workers), self.scope, self.settings, self.seed, workers)
         if self.ranker is None:

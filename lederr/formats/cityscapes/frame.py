@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -125,11 +126,11 @@ def _rewrite_polygons(
     if places.shape != before.shape:
         raise InputError(file, "differs in size from the frame's other files")
     document = JsonList(file, "objects")
-    records = list(document.records)
+    amended, added = dict[int, Any](), list[object]()
 
     def amend(places: Values, **fields: object) -> None:
-        at = np.bincount(places).argmax()
-        records[at] = records[at] | fields
+        at = int(np.bincount(places).argmax())
+        amended[at] = amended.get(at, document.records[at]) | fields
 
     pending = changed.copy()
     for value in np.unique(before[changed]).tolist():
@@ -152,5 +153,5 @@ def _rewrite_polygons(
             mask = after == value if value >= 1000 else pending & (after == value)
             if value >= 1000 and (earlier := places[mask & (drawn == value)]).size:
                 amend(earlier, deleted=1)
-            records += [{"label": name_of(value), "polygon": ring} for ring in outlines(mask, whole=value >= 1000)]
-    document.write(records, output.target(file))
+            added += [{"label": name_of(value), "polygon": ring} for ring in outlines(mask, whole=value >= 1000)]
+    document.write(amended, added, output.target(file))

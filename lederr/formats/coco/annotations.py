@@ -41,17 +41,22 @@ class AnnotationReader:
         self.masks = masks
         self.decoder = OutlineDecoder(longest_side(images), reading.path)
         self.left_out: dict[int, list[LeftOut]] = {}
+        self.crowds = Counter[bool]()  # by whether they have `attributes`
         self.sizes = np.array([*((image.width, image.height) for image in images), (0, 0)])
 
-    def layers(self, annotations: list[Any]) -> list[PackedLayer]:
-        """One for each image. Frees `annotations` as it goes."""
-        ids = self._ids(annotations)
+    def layers(self, annotations: Sequence[CocoLabel]) -> list[PackedLayer]:
+        """One for each image."""
         rows, owners = np.zeros((len(annotations), COLUMNS)), np.empty(len(annotations), np.intp)
         rows[:, PLACE] = np.arange(len(rows))
-        texts: list[Any] = [annotation.segmentation for annotation in annotations] if self.masks else []
+        given_ids: list[Any] = []
+        texts: list[Any] = []
         for start in range(0, len(annotations), CHUNK):
-            span = slice(start, start + CHUNK)
-            chunk, annotations[span] = annotations[span], [None] * len(rows[span])
+            chunk = list(annotations[(span := slice(start, start + CHUNK))])
+            given_ids += [label.id for label in chunk]
+            texts += [label.segmentation for label in chunk] if self.masks else []
+            self.crowds.update(
+                label.attributes is not None for label in chunk if label.iscrowd and to_flag(label.iscrowd)
+            )
             outlines = self.decoder.ordinary(chunk) if self.masks else [None] * len(chunk)
             owners[span] = self._fill_ordinary(rows[span], chunk, outlines)
             for at in np.flatnonzero(owners[span] == _LEFT_OUT).tolist():
@@ -66,6 +71,8 @@ class AnnotationReader:
                 if self.masks:
                     texts[place] = msgspec.json.encode(region.outline)
 
+        ids = self._ids(given_ids)
+        del given_ids
         order = np.argsort(owners * len(owners) + np.arange(len(owners)))
         bounds = np.searchsorted(owners[order], np.arange(len(self.images) + 1)).tolist()
         rows, ids, texts = rows[order], ids[order], np.fromiter(texts, object)[order].tolist() if texts else []
@@ -74,8 +81,7 @@ class AnnotationReader:
             for at, (a, b) in enumerate(pairwise(bounds))
         ]
 
-    def _ids(self, annotations: list[CocoLabel]) -> NDArray[Any]:
-        given = [annotation.id for annotation in annotations]
+    def _ids(self, given: list[Any]) -> NDArray[Any]:
         with suppress(OverflowError):
             if set(map(type, given)) == {int} and np.diff(np.sort(numbers := np.array(given, np.int64))).all():
                 return numbers

@@ -10,8 +10,10 @@ import msgspec
 from lederr.formats.charsets import readable
 from lederr.formats.text import parse_json, shown, to_integer
 from lederr.support.errors import InputError
+from lederr.support.lazy import mapped
 
 Id = int | str
+BYTES_DECODED_AT_ONCE = 32 << 20
 NO_OUTLINE = msgspec.Raw(b"null")
 
 
@@ -49,17 +51,24 @@ class Category(msgspec.Struct, gc=False):
 
 class Document(msgspec.Struct):
     images: list[CocoImage] | None = None
-    annotations: list[CocoLabel] | None = None
+    annotations: Sequence[CocoLabel] | None = None
+    categories: list[Category] | None = None
+
+
+class _LongDocument(msgspec.Struct):
+    images: list[CocoImage] | None = None
+    annotations: list[msgspec.Raw] | None = None
     categories: list[Category] | None = None
 
 
 _DECODER = msgspec.json.Decoder(Document | list[CocoLabel])
+_LONG_DECODER, _LABEL = msgspec.json.Decoder(_LongDocument | list[msgspec.Raw]), msgspec.json.Decoder(CocoLabel)
 
 
-def decode_document(data: bytes, source: Path | str) -> Document | list[CocoLabel]:
+def decode_document(data: bytes, source: Path | str) -> Document | Sequence[CocoLabel]:
     """A dataset, or a results list."""
     try:
-        return _DECODER.decode(data)
+        return _decoded(data, source)
     except MemoryError as error:
         raise InputError(source, "does not fit in memory") from error
     except (msgspec.DecodeError, RecursionError):
@@ -72,11 +81,27 @@ def decode_document(data: bytes, source: Path | str) -> Document | list[CocoLabe
             raise InputError(source, f"its `annotations` are {shown(given)}, not a list")
         value["annotations"] = _records(list(given.values()) if isinstance(given, dict) else given)
     try:
-        return _DECODER.decode(msgspec.json.encode(value))
+        return _decoded(msgspec.json.encode(value), source)
     except UnicodeEncodeError:  # an escape of half a character
         return decode_document(readable(json.dumps(value, ensure_ascii=False)).encode(), source)
     except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(source, f"is not in COCO's form: {error}") from error
+
+
+def _decoded(data: bytes, source: Path | str) -> Document | Sequence[CocoLabel]:
+    """A long file's labels are decoded as they are asked for, since as objects they take four times its size."""
+    if len(data) <= BYTES_DECODED_AT_ONCE:
+        return _DECODER.decode(data)
+
+    def label(text: msgspec.Raw) -> CocoLabel:
+        try:
+            return _LABEL.decode(text)
+        except (msgspec.DecodeError, RecursionError):
+            return _LABEL.decode(msgspec.json.encode(_records([parse_json(bytes(text), source)])[0]))
+
+    if isinstance(found := _LONG_DECODER.decode(data), list):
+        return mapped(label, found)
+    return Document(found.images, mapped(label, found.annotations or ()), found.categories)
 
 
 def _records(items: list[Any]) -> list[dict[str, Any]]:

@@ -1,6 +1,5 @@
 """COCO panoptic: a JSON file that lists each image's segments, and a folder of PNGs that hold their ids."""
 
-import copy
 from collections.abc import Collection
 from dataclasses import dataclass
 from pathlib import Path
@@ -123,16 +122,16 @@ class _PanopticWriter:
         entrance = self.tree(dataset, (), out, disguise)
         output = Output(self.tree.root, out, dataset.classes, disguise)
         file = JsonList(self.source, "annotations")
-        records = list(file.records)
+        records = {}
         for entry, labels in changes:
             stored = entry.labels
             assert isinstance(stored, PanopticFile)
             ids, listed = stored.edited(entry.image, labels, self.things)
-            record = records[stored.place] = copy.deepcopy(records[stored.place])
+            record = records[stored.place] = file.records[stored.place]
             infos = _segments_info(record["segments_info"], stored, ids, listed, dataset.classes)
             record["segments_info"] = shuffled(infos, entry.image) if disguise else infos
             write_raster(_swapped(ids) | _COLOUR, output.target(stored.path))
-        file.write(records, output.target(self.source))
+        file.write(records, (), output.target(self.source))
         return entrance
 
 

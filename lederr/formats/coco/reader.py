@@ -1,8 +1,8 @@
 """COCO boxes, polygons and run-length masks."""
 
 import math
-from collections import defaultdict
-from collections.abc import Callable
+from collections import Counter, defaultdict
+from collections.abc import Callable, Sequence
 from functools import cache
 from itertools import repeat
 from pathlib import Path
@@ -28,7 +28,7 @@ from lederr.formats.faults import counted
 from lederr.formats.geometry import four_numbers
 from lederr.formats.names import spread
 from lederr.formats.reading import Format, Reading, Sign, Size, declared_size
-from lederr.formats.text import parse_json, read_json_bytes, read_start, to_flag
+from lederr.formats.text import parse_json, read_json_bytes, read_start
 from lederr.structures import Classes, Dataset, Entry, Task
 from lederr.structures.boxes import from_xywh
 from lederr.support.errors import InputError
@@ -65,7 +65,6 @@ def read_coco(reading: Reading, data: bytes | None = None) -> Dataset:
     ids = unique_ids(records, reading.path, "images")
     classes = coco_classes(reading, document.categories, lambda: {loose_id(a.category_id) for a in annotations})
     task = _task(reading, annotations)
-    _note_single_crowds(reading, annotations)
 
     image_index = IdIndex(ids)
 
@@ -77,12 +76,14 @@ def read_coco(reading: Reading, data: bytes | None = None) -> Dataset:
         return groups
 
     images = coco_images(reading, records, ids, lambda at: _extent(by_image()[at]))
-    layers = AnnotationReader(reading, classes, images, image_index, task is Task.INSTANCES).layers(annotations)
+    reader = AnnotationReader(reading, classes, images, image_index, task is Task.INSTANCES)
+    layers = reader.layers(annotations)
+    _note_single_crowds(reading, reader.crowds, len(annotations))
     entries = list(map(Entry, images, map(with_coverage, layers, records, repeat(IdIndex(classes.ids)))))
     return reading.dataset(task, classes, entries, [] if data else [reading.path], CocoWriter(data or reading.path))
 
 
-def _task(reading: Reading, annotations: list[CocoLabel]) -> Task:
+def _task(reading: Reading, annotations: Sequence[CocoLabel]) -> Task:
     sample = spread(annotations, 5000)
     outlined = sum(map(has_outline, sample))
     if outlined and 2 * outlined >= len(sample):
@@ -131,13 +132,12 @@ def _extent(annotations: list[CocoLabel]) -> Size:
     return math.ceil(width), math.ceil(height)
 
 
-def _note_single_crowds(reading: Reading, annotations: list[CocoLabel]) -> None:
+def _note_single_crowds(reading: Reading, crowds: Counter[bool], labels: int) -> None:
     """One label in a hundred is a crowd in COCO. CVAT, known by its `attributes`, marks every painted mask so."""
-    crowds = [annotation for annotation in annotations if annotation.iscrowd and to_flag(annotation.iscrowd)]
-    many = 10 * len(crowds) > len(annotations) or any(crowd.attributes is not None for crowd in crowds)
+    many = 10 * crowds.total() > labels or crowds[True]
     if many and not reading.options.audit_crowds:
         reading.notice(
-            f"iscrowd is 1 in {counted(len(crowds), 'annotation')}, and crowds are not audited. If these are single "
+            f"iscrowd is 1 in {counted(crowds.total(), 'annotation')}, and crowds are not audited. If these are single "
             "objects, as in CVAT's exports, pass data.audit_crowds=true."
         )
 

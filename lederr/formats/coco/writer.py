@@ -1,6 +1,6 @@
 """Writes a COCO file again. Only the fields that a change touches differ."""
 
-import copy
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -26,29 +26,29 @@ class CocoWriter:
 
     def __call__(self, dataset: Dataset, changes: Changes, out: Path, disguise: bool) -> Path:
         file = JsonList(self.source, "annotations")
-        editor, records = _Editor(dataset, file.records, disguise), dict(enumerate(file.records))
-        added: list[dict[str, Any]] = []
+        former = file.records
+        editor, changed, added = _Editor(dataset, former, disguise), dict[int, Any](), list[dict[str, Any]]()
         for entry, labels in changes:
             edits = Edits.between(entry.labels.load(), labels)
             for place, region in edits.reclassed.items():
-                records[place] = records[place] | {"category_id": dataset.classes.ids[region.category]}
+                changed[place] = former[place] | {"category_id": dataset.classes.ids[region.category]}
             for place, region in edits.reshaped.items():
-                records[place] = editor.reshaped(records[place], region, entry.image)
-            for place in edits.removed:
-                del records[place]
+                changed[place] = editor.reshaped(changed.get(place) or former[place], region, entry.image)
+            changed |= dict.fromkeys(edits.removed)
             added += [editor.new(region, entry.image) for region in edits.added]
-        written = [*records.values(), *added]
-        if disguise:  # copies, as a record that kept its spelling would show which were changed
-            written = [*map(copy.copy, written)]
-        if added or len(records) < len(file.records):
-            written = _disguised(written, dataset) if disguise else written
-            _number(written if disguise else added, file.records, disguise)
-        file.write(written, out)
+        is_recounted = bool(added) or None in changed.values()
+        if disguise:  # all are written anew, as a record that kept its spelling would show which were changed
+            kept = (changed.get(place, record) for place, record in enumerate(former) if changed.get(place, True))
+            added, changed = [*kept, *added], dict.fromkeys(range(len(former)))
+            added = _disguised(added, dataset) if is_recounted else added
+        if is_recounted and added:
+            _number(added, former, disguise)
+        file.write(changed, added, out)
         return Path()
 
 
 class _Editor:
-    def __init__(self, dataset: Dataset, annotations: list[Any], disguise: bool) -> None:
+    def __init__(self, dataset: Dataset, annotations: Sequence[Any], disguise: bool) -> None:
         self.dataset = dataset
         self.disguise = disguise
         records = [record for record in spread(annotations, 2000) if isinstance(record, dict)]
@@ -122,7 +122,7 @@ def _disguised(annotations: list[Any], dataset: Dataset) -> list[Any]:
     return ordered + groups.get(None, [])
 
 
-def _number(unnumbered: list[Any], former: list[Any], afresh: bool) -> None:
+def _number(unnumbered: list[Any], former: Sequence[Any], afresh: bool) -> None:
     """Give ids in the file's own type. A restored label keeps its id where no other has taken it."""
     former_ids = [own for record in former if isinstance(record, dict) if (own := as_id(record.get("id"))) is not None]
     spell = str if former_ids and all(isinstance(own, str) for own in former_ids) else int

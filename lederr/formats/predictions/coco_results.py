@@ -24,7 +24,7 @@ from lederr.support.errors import InputError
 Key = tuple[Id | None, str | None]  # a result's image_id and file_name
 
 
-def read_results(matching: Matching, document: Document | list[CocoLabel] | LongResults) -> ResultTable:
+def read_results(matching: Matching, document: Document | Sequence[CocoLabel] | LongResults) -> ResultTable:
     found = ResultTable("xywh")
     names: dict[Id | None, str] = {}
     if isinstance(document, Document):
@@ -47,7 +47,7 @@ def read_results(matching: Matching, document: Document | list[CocoLabel] | Long
         return own, result.file_name if type(result.file_name) is str else names.get(own)
 
     def chunks() -> Iterator[list[CocoLabel]]:
-        return (results[start : start + CHUNK] for start in range(0, len(results), CHUNK))
+        return (list(results[start : start + CHUNK]) for start in range(0, len(results), CHUNK))
 
     masks, outlined, with_score = matching.dataset.task is Task.INSTANCES, False, 0
     keys: dict[Key, None] = {}

@@ -9,7 +9,7 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from lederr.formats.coco.document import CocoLabel, decode_document
+from lederr.formats.coco.document import CocoLabel, Document, decode_document
 from lederr.formats.coco.outlines import OutlineDecoder
 from lederr.formats.limits import MAX_DATASET_BYTES, MAX_TEXT_BYTES, check_bytes
 from lederr.formats.text import as_utf8
@@ -82,9 +82,9 @@ def _parsed(path: Path, size: int, start: int, end: int, count: int) -> list[Coc
         raise InputError(path, f"cannot be read: {error.strerror}") from error
     source = f"{path}, counting from byte {start:,}"
     results = decode_document(as_utf8(data, path), source)
-    if not isinstance(results, list) or len(results) != count + (end < size):
+    if isinstance(results, Document) or len(results) != count + (end < size):
         raise InputError(source, "holds something that is no result")
-    return results[:count]
+    return list(results[:count])
 
 
 class OutlinesInFile(msgspec.Struct, frozen=True, gc=False, eq=False):

@@ -20,11 +20,16 @@ from lederr.structures import ImageInfo, Layer, Polygons, Predictions, Region, R
 from lederr.structures.boxes import Floats, box_array
 from lederr.structures.overlap import box_iou
 from lederr.support.errors import InputError
+from lederr.support.lazy import blocks
 
 _SAMPLE_IMAGES = 64
+_SAMPLE_LABELS = 300  # of one image
+_ROWS_AT_ONCE, _LABELS_AT_ONCE = 1 << 18, 32
+_COVERS = 0.5  # IoU
 _FEW_UNPREDICTED = 0.1  # of the labelled images
 
 Outline = Polygons | Rle | None
+Covering = tuple[Floats, NDArray[np.intp]]  # for each label: its best IoU, and the row of the surest box that covers it
 
 
 @dataclass
@@ -32,7 +37,7 @@ class ResultTable:
     """One row for each predicted object, as its file gives it."""
 
     form: BoxForm  # what the file format says that its boxes are
-    images: "array[int]" = field(default_factory=lambda: array("q"))  # positions among the dataset's entries
+    images: "array[int]" = field(default_factory=lambda: array("i"))  # positions among the dataset's entries
     classes: list[Id] = field(default_factory=list)
     boxes: "array[float]" = field(default_factory=lambda: array("d"))  # four to a row
     scores: "array[float]" = field(default_factory=lambda: array("d"))
@@ -88,11 +93,11 @@ def place_detections(matching: Matching, found: ResultTable, clip: bool = True) 
         raise InputError(matching.source, f"holds no usable prediction{cause}")
     sizes = np.array([(entry.image.width, entry.image.height) for entry in entries], np.float64)
     images, raw = np.asarray(found.images), np.asarray(found.boxes).reshape(-1, 4)
-    in_pixels = np.median(np.abs(raw).max(1)) > 2 and not found.resized
+    in_pixels = np.median(np.abs(raw[:: len(raw) // _ROWS_AT_ONCE + 1]).max(1)) > 2 and not found.resized
     if in_pixels and getattr(matching.dataset, "nominal", False) and not matching.options.trust_predictions:
         cause = "is in pixels, but the labels are shares of images whose sizes are unknown; pass --images"
         raise InputError(matching.source, cause)
-    scores = _scores(matching, np.array(found.scores, np.float64))
+    scores = _scores(matching, np.asarray(found.scores))
     order = np.argsort(images, kind="stable")
     starts = np.searchsorted(images[order], np.arange(len(entries) + 1))
 
@@ -106,20 +111,25 @@ def place_detections(matching: Matching, found: ResultTable, clip: bool = True) 
         count = counted(sum(used[own] for own in unknown), "prediction")
         matching.tell(f"left out {count} of classes that the labels lack: {some(unknown)}.")
 
-    boxes = corners(raw, form, sizes[images])
-    if clip:
-        boxes = np.clip(boxes, 0, np.tile(sizes[images], 2))
-    categories = np.array([mapping.get(own, -1) for own in found.classes])
-    if form.endswith("normalised"):
-        boxes = boxes.round(2)  # takes away the error of a text file's six decimals
-    visible = (boxes[:, 2:] > boxes[:, :2]).all(1) | (not clip)
-    if not visible.all():
-        matching.tell(f"left out {counted(int((~visible).sum()), 'box')} without area inside the image.")
-    order = order[(visible & (categories >= 0))[order]]
-    rows = np.column_stack([categories, boxes, scores])[order]
+    rows, kept, unseen = np.empty((len(order), 6)), 0, 0
+    for block in blocks(len(order), _ROWS_AT_ONCE):
+        own = order[block]
+        boxes = corners(raw[own], form, frames := sizes[images[own]])
+        if clip:
+            boxes = np.clip(boxes, 0, np.tile(frames, 2))
+        if form.endswith("normalised"):
+            boxes = boxes.round(2)  # takes away the error of a text file's six decimals
+        categories = np.array([mapping.get(found.classes[row], -1) for row in own.tolist()])
+        visible = (boxes[:, 2:] > boxes[:, :2]).all(1) | (not clip)
+        usable, unseen = visible & (categories >= 0), unseen + int((~visible).sum())
+        span = slice(kept, kept := kept + int(usable.sum()))
+        rows[span], order[span] = np.column_stack([categories, boxes, scores[own]])[usable], own[usable]
+    if unseen:
+        matching.tell(f"left out {counted(unseen, 'box')} without area inside the image.")
+    order = order[:kept]
     outlined = matching.dataset.task is Task.INSTANCES and found.has_outlines
     bounds = np.searchsorted(images[order], np.arange(len(entries) + 1)).tolist()
-    seen = found.seen | set(found.images)
+    seen = found.seen | set(np.flatnonzero(np.diff(starts)).tolist())
     layers: list[Stored | None] = [None] * len(entries)
     for at in seen:
         span = slice(bounds[at], bounds[at + 1])
@@ -154,28 +164,32 @@ class _Sample:
             if len(self.images) == size:
                 break
             try:
-                labels = [r for r in matching.dataset.entries[at].labels.load().regions if not r.crowd][:300]
+                labels = [r for r in matching.dataset.entries[at].labels.load().regions if not r.crowd]
             except InputError:
                 continue
             if labels:
                 surest = rows[np.argsort(-scores[rows], kind="stable")[: 2 * len(labels) + 2]]
+                labels = spread(labels, _SAMPLE_LABELS)  # the predictions all stay, as any few would miss these
                 self.images.append((at, surest, box_array(labels), [label.category for label in labels]))
                 self.possible += min(len(surest), len(labels))
 
-    def overlaps(self, raw: Floats, form: str, sizes: Floats, shift: int = 0) -> list[Floats]:
-        """(predictions, labels) IoU for each image; with `shift`, against another image's labels."""
+    def overlaps(self, raw: Floats, form: str, sizes: Floats, shift: int = 0) -> list[Covering]:
+        """For each image; with `shift`, against another image's labels."""
         overlaps = []
         for step, (at, rows, _, _) in enumerate(self.images):
             other, _, labels, _ = self.images[step - shift]
             scaled = labels * np.tile(sizes[at] / sizes[other], 2) if shift else labels
-            overlaps.append(box_iou(corners(raw[rows], form, sizes[at]), scaled))
+            predicted = corners(raw[rows], form, sizes[at])
+            ious = (box_iou(predicted, scaled[some]) for some in blocks(len(scaled), _LABELS_AT_ONCE))
+            best, surest = zip(*((part.max(0), (part >= _COVERS).argmax(0)) for part in ious), strict=True)
+            overlaps.append((np.concatenate(best), rows[np.concatenate(surest)]))
         return overlaps
 
 
-def _matches(overlaps: list[Floats]) -> Floats:
+def _matches(overlaps: list[Covering]) -> Floats:
     """The IoU of each label that a prediction covers."""
-    best = np.concatenate([np.zeros(0), *(overlap.max(0) for overlap in overlaps)])
-    return best[best >= 0.5]
+    best = np.concatenate([np.zeros(0), *(ious for ious, _ in overlaps)])
+    return best[best >= _COVERS]
 
 
 def _line_up(matching: Matching, found: ResultTable, sample: _Sample, raw: Floats, sizes: Floats) -> tuple[str, Pairs]:
@@ -184,7 +198,7 @@ def _line_up(matching: Matching, found: ResultTable, sample: _Sample, raw: Float
     overlaps = sample.overlaps(raw, form, sizes)
     fit = (_matches(overlaps) ** 2).sum()
     if not matching.options.prediction_boxes and not matching.options.trust_predictions:
-        small = np.abs(raw).max() <= 2
+        small = max(raw.max(), -raw.min()) <= 2
         others = [other for other in get_args(BoxForm) if other != form and other.endswith("normalised") == small]
         tried = {other: sample.overlaps(raw, other, sizes) for other in others}
         best = max(others, key=lambda other: (_matches(tried[other]) ** 2).sum())
@@ -200,10 +214,9 @@ def _line_up(matching: Matching, found: ResultTable, sample: _Sample, raw: Float
             evidence = f"{matched} of {sample.possible} sampled labels have a box on them, as many as by chance"
             matching.out_of_line(evidence, "Check that it is for these images at this size, set data.prediction_boxes")
     pairs: Pairs = Counter()
-    for (_, rows, _, categories), overlap in zip(sample.images, overlaps, strict=True):
-        covering = overlap >= 0.5
-        for label in np.flatnonzero(covering.any(0)):
-            pairs[found.classes[rows[covering[:, label].argmax()]], categories[label]] += 1
+    for (*_, categories), (ious, surest) in zip(sample.images, overlaps, strict=True):
+        for label in np.flatnonzero(ious >= _COVERS):
+            pairs[found.classes[surest[label]], categories[label]] += 1
     return form, pairs
 
 

@@ -16,6 +16,7 @@ T = TypeVar("T")
 Key = TypeVar("Key", bound=tuple[int, ...])  # it starts with an entry
 Place = tuple[int, int]  # an entry, and one of its findings
 
+TRIAL_IMAGES = 256  # the first of the sample, where it is weighed on labels that nothing flagged
 _MOST_WEIGHT = 0.5  # even a faultless voter who sees only a crop does not outweigh all the others
 
 

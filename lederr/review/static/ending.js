@@ -26,7 +26,8 @@ export function describeEnd(session, filtered) {
     : filtered
       ? "No finding matches"
       : "Nothing to review here";
-  const scope = filtered ? "That is all that the filters let through. " : "";
+  const more = session.unlisted ? `Reload the page for the next of ${count(session.unlisted)} more. ` : "";
+  const scope = more || (filtered ? "That is all that the filters let through. " : "");
   $("#end p").textContent = done
     ? `${scope}Every verdict is saved. To write the corrected labels:`
     : "Labels of a random sample are shown only one by one, and without filters.";

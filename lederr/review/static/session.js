@@ -40,16 +40,16 @@ export class Session {
 
   async loadQueue(filters, withSample) {
     const parameters = { ...filters, reviewer: this.reviewer };
-    const { keys, sampled, pattern } = await get("queue", withSample ? { ...parameters, sample: 1 } : parameters);
-    Object.assign(this, { keys, sampled, filters, patternTitle: pattern });
+    const { keys, sampled, unlisted, pattern } = await get("queue", withSample ? { ...parameters, sample: 1 } : parameters);
+    Object.assign(this, { keys, sampled, unlisted, filters, patternTitle: pattern });
     this.rearrange();
     this.order.ask(parameters);
   }
 
   /** All that `loadQueue` replaces. */
   get queue() {
-    const { keys, sampled, filters, patternTitle } = this;
-    return { keys, sampled, filters, patternTitle };
+    const { keys, sampled, unlisted, filters, patternTitle } = this;
+    return { keys, sampled, unlisted, filters, patternTitle };
   }
 
   /** Those of the queue's findings that lie in one image, best first. */
