@@ -7,6 +7,7 @@ pretrained: facebook/detr-resnet-50  # votes beside the default `self` where it 
 # --reference self
 self:
   backbone: facebook/dinov2-small  # any DINOv2 by name or folder, or timm/NAME
+  layers: null  # a DINOv2 stops after so many; null runs all
   folds: 3
   epochs: 30  # passes of one head over its training pixels, within the limits below
   min_steps: 200
@@ -17,7 +18,8 @@ self:
   max_zoom: 1.5  # ... but are enlarged about this much at most
   max_pixels: 4000000  # of one resized image
   cache_gb: 4  # heads train on as many images as have their features fit in this much disk
-  cache: null  # a folder that keeps features between runs; by default they are deleted at the end
+  cache: null  # a folder for the features; by default they lie hidden beside the predictions
+  retrain_at: 0.2  # earlier heads serve until this share of the labels has changed. 0 trains after any change
 
 # --reference CONFIG.yaml
 detectron2:

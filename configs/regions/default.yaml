@@ -16,6 +16,8 @@ max_copies: 12
 # With fewer labels, or fewer injected errors among the candidates, the plain rule ranks instead.
 min_labels: 100
 min_errors: 100
+# The inspector and the sharpener of an earlier audit in the folder serve until this share of the labels has changed.
+retrain_at: ${reference.self.retrain_at}
 
 noise:
   rate: 0.18

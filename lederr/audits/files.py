@@ -21,6 +21,7 @@ CARD = "README.md"
 PREDICTIONS = "predictions"
 SHARDS = ".shards"
 CASCADE_RUNS = ".cascade"
+MODELS = ".models"
 BEGUN = ".{}-begun"  # with the command's name
 NOISY_LABELS = "labels"  # in the folder of `inject`
 

@@ -12,7 +12,7 @@ from typing import Any
 from lederr.audits.audit import Audit
 from lederr.audits.carrying import settled_findings
 from lederr.audits.draft import Draft
-from lederr.audits.files import CASCADE_RUNS
+from lederr.audits.files import CASCADE_RUNS, MODELS
 from lederr.audits.settings import AuditSettings
 from lederr.audits.writing import Provenance, open_for_writing, scribe_of, write_draft
 from lederr.commands.drafting import Auditor, make_draft, revise
@@ -92,7 +92,16 @@ def audit(
         folder = Path(stack.enter_context(TemporaryDirectory()) if out is None else out)
         provenance = Provenance("audit", str(detector), seed, vars(settings), image_folder, paths)
         return report_of(
-            _run(dataset, given, references, open_for_writing(folder, "audit"), settings, provenance, workers),
+            _run(
+                dataset,
+                given,
+                references,
+                open_for_writing(folder, "audit"),
+                settings,
+                provenance,
+                workers,
+                out is not None,
+            ),
             out is not None,
         )
 
@@ -117,6 +126,7 @@ def _run(
     settings: AuditSettings,
     provenance: Provenance,
     workers: Workers,
+    is_kept: bool,
 ) -> Audit:
     source, has_images = dataset.path or "labels", any(entry.image.path for entry in dataset.entries)
     name, seed, least = provenance.detector, provenance.seed, settings.report.min_score
@@ -131,7 +141,9 @@ def _run(
         raise InputError(source, f"the detector {'in ' * bool(trained)}{name} needs the images: pass --images")
     make: Maker = Rules
     if not is_alone and not trained:
-        make = named_detector(name, settings, earlier.path / CASCADE_RUNS, least, seed)
+        make = named_detector(
+            name, settings, earlier.path / CASCADE_RUNS, least, seed, earlier.path / MODELS if is_kept else None
+        )
 
     # The default `self` may be joined by a pretrained model.
     may_vote = len(given) + len(references) > 1 or not (given or set(references) - {SIGLIP})

@@ -41,8 +41,11 @@ def trained_run(name: str) -> Detector:
     return load_run(Path(name))
 
 
-def named_detector(name: str, settings: DetectorSettings, folder: Path, min_score: float, seed: int) -> Maker:
-    """What it lacks shows now, before the long work that gives the scope. `cascade` keeps its runs in `folder`.
+def named_detector(
+    name: str, settings: DetectorSettings, folder: Path, min_score: float, seed: int, kept: Path | None = None
+) -> Maker:
+    """What it lacks shows now, before the long work that gives the scope. `cascade` keeps its runs in `folder`,
+    and the small networks go to `kept`.
 
     The rules join only our own two, so that each baseline stays what it was published as.
     """
@@ -52,7 +55,7 @@ def named_detector(name: str, settings: DetectorSettings, folder: Path, min_scor
 
         regions, cascade, rules = settings.regions, settings.cascade, settings.rules
         make = Regions if name == DEFAULT else regions_with_cascade(cascade, regions.noise.min_area, seed, folder)
-        learned = partial(make, min_score=min_score, seed=seed, settings=regions)
+        learned = partial(make, min_score=min_score, seed=seed, settings=regions, kept=kept)
         return lambda scope: Rules(scope, learned(scope)) if rules.enabled else learned(scope)
     baseline = Difference
     if name == "uncertainty":

@@ -1,6 +1,6 @@
 """Run a model that someone else trained, and put its output in the dataset's classes."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,12 @@ from lederr.support.workers import Workers
 
 
 def run_frozen(
-    name: str, dataset: Dataset, shards: Shards, settings: ReferenceSettings, workers: Workers
+    name: str,
+    images: Mapping[int, ImageInfo],
+    dataset: Dataset,
+    shards: Shards,
+    settings: ReferenceSettings,
+    workers: Workers,
 ) -> tuple[Coverage, Predicted]:
     model = abilities_of(name, settings, shards.fingerprint, workers)
     if dataset.task is Task.SEMANTIC and Task.SEMANTIC not in model.tasks:
@@ -46,7 +51,6 @@ def run_frozen(
             return _our_map(model.probabilities(pixels), mapping, class_count)
         return our_objects(model.objects(pixels, settings.min_score, task is Task.INSTANCES), mapping, pixels)
 
-    images = dict(enumerate(entry.image for entry in dataset.entries))
     coverage = Coverage(covered, task is not Task.BOXES, notices if unknown else ())
     return coverage, over_images(predict, images, name, workers, shards)
 

@@ -76,12 +76,19 @@ def gather_predictions(
         nothing = Predictions(NONE, [None] * len(dataset.entries), frozenset(), has_outlines=True)
         return JointReference(nothing, [], settings, voting, (), seed)
     names, notices = [name for name in dict.fromkeys(references) if name != SIGLIP], list[str]()
-    if not names and not given:
-        names = [SELF, *helpers_of_self(dataset, settings, seed, notices, workers)]
     members = list(given)
-    for name, file in zip(names, _distinct([file_name(name, dataset.task) for name in names]), strict=True):
-        receipt = run_reference(name, dataset, dataset, folder / file, settings, workers, seed)
-        members.append(read_saved(name, folder / file, receipt, dataset, options))
+
+    def run_the_rest() -> None:
+        files = _distinct([file_name(name, dataset.task) for name in names])
+        for name, file in list(zip(names, files, strict=True))[len(members) - len(given) :]:
+            receipt = run_reference(name, dataset, dataset, folder / file, settings, workers, seed)
+            members.append(read_saved(name, folder / file, receipt, dataset, options))
+
+    if not names and not given:
+        names.append(SELF)
+        run_the_rest()  # first, as it says at once how long it will take
+        names += helpers_of_self(dataset, settings, seed, notices, workers)
+    run_the_rest()
     order = []
     if len(members) > 1 or voting.siglip.enabled:
         order = shuffled(dataset, [predictions.layers for predictions in members], seed, workers)

@@ -8,10 +8,22 @@ from pathlib import Path
 
 from lederr.references.frozen import run_frozen
 from lederr.references.loading import load_model, loader_of, require_models
+from lederr.references.selftrained.plan import Plan
 from lederr.references.settings import ReferenceSettings
-from lederr.references.store import Receipt, begin, current_receipt, image_identity, model_identity, save
+from lederr.references.store import (
+    Predicted,
+    Receipt,
+    begin,
+    current_receipt,
+    earlier_predictions,
+    image_identity,
+    kept_folder,
+    model_identity,
+    save,
+)
 from lederr.structures import Dataset, Task
 from lederr.structures.dataset import load_readable
+from lederr.structures.studied import image_key
 from lederr.support.errors import InputError
 from lederr.support.progress import say
 from lederr.support.seeds import digest
@@ -49,22 +61,43 @@ def run_reference(
         return receipt
 
     require_models(name)
-    from lederr.references.selftrained.run import run_self
-    from lederr.support.device import pick_device
-
-    if workers.cluster is None and pick_device(settings.device).type != "cpu":
-        workers = replace(workers, processes=1)  # one copy of the model on the accelerator
-    workers.check()
-    shards = begin(out, key, as_folder=dataset.task is Task.SEMANTIC)
+    shards, plan = begin(out, key, as_folder=dataset.task is Task.SEMANTIC), None
     if name == SELF:
-        return save(out, shards, dataset, *run_self(dataset, training, shards, settings, workers, seed))
-    receipt = save(out, shards, dataset, *run_frozen(name, dataset, shards, settings, workers))
+        recipe = digest([*shared, training.classes.names, *_self_recipe(settings, seed), settings.self.layers])
+        plan = Plan.of(training, recipe, kept_folder(out), settings.self, seed)
+    model = plan.studied.hash if plan else digest([*shared, *_model_inputs(name, settings)])
+    coverage, earlier = earlier_predictions(out, model, dataset)
+    keys = [image_key(entry.image) for entry in dataset.entries]
+    reused = {at: earlier[key] for at, key in enumerate(keys) if key in earlier}
+    left = {at: entry.image for at, entry in enumerate(dataset.entries) if entry.image.path and at not in reused}
+    if reused:
+        say(f"{name}: {len(reused):,} images keep their predictions, and {len(left):,} get new ones")
+    elif plan and not plan.is_trained:
+        say(plan.forecast(settings.self, list(left.values())))
+    predicted: Predicted = ()
+    if left or coverage is None:
+        from lederr.references.selftrained.run import run_self
+        from lederr.support.device import pick_device
+
+        if workers.cluster is None and pick_device(settings.device).type != "cpu":
+            workers = replace(workers, processes=1)  # one copy of the model on the accelerator
+        workers.check()
+        if plan:
+            coverage, predicted = run_self(left, training, plan, shards, settings, workers)
+        else:
+            coverage, predicted = run_frozen(name, left, dataset, shards, settings, workers)
+    layers = chain(((at, stored.load()) for at, stored in reused.items()), predicted)
+    receipt = save(out, shards, dataset, model, keys, coverage, layers)
     load_model.cache_clear()
     return receipt
 
 
+def _self_recipe(settings: ReferenceSettings, seed: int) -> tuple[object, ...]:
+    return SELF, seed, model_identity(settings.self.backbone), replace(settings.self, backbone="", cache=None)
+
+
 def _self_inputs(training: Dataset, settings: ReferenceSettings, seed: int) -> Iterator[object]:
-    yield from (SELF, seed, model_identity(settings.self.backbone), replace(settings.self, backbone="", cache=None))
+    yield from _self_recipe(settings, seed)
     for sample in load_readable(training.entries):
         yield image_identity(sample.image)
         yield [(region.category, region.box, region.outline, region.crowd) for region in sample.labels.regions]

@@ -23,6 +23,9 @@ class SelfSettings:
     max_pixels: Count
     cache_gb: Positive
     cache: Path | None
+    # The key of saved predictions holds the `repr`, which must stay as it was in the first release.
+    layers: Count | None = field(default=None, repr=False)
+    retrain_at: Share = field(default=0.2, repr=False)
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,7 @@
 """What a reference predicted is saved as it goes, and reused while everything it came from stays the same."""
 
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 import msgspec
@@ -10,13 +10,15 @@ from numpy.typing import NDArray
 
 from lederr.formats import read_predictions, write_predictions
 from lederr.formats.options import DataOptions
-from lederr.structures import Dataset, ImageInfo, Layer, Predictions
+from lederr.formats.predictions.maps import saved_maps
+from lederr.structures import Dataset, Entry, ImageInfo, Layer, Predictions, Stored, Task
 from lederr.support.errors import Fault, InputError
 from lederr.support.files import content_hash, visible_files, write_json
 from lederr.support.shards import Shards
 
 FORMAT_VERSION = 1
 
+_AS_SAVED = DataOptions(task=None, classes=None, ignore=None, only=None, things=None, min_area=0)
 Predicted = Iterable[tuple[int, Layer]]  # by the entry's index, in any order; made as they are asked for
 
 
@@ -36,6 +38,8 @@ class Receipt(msgspec.Struct, frozen=True):
     output_hash: str
     coverage: Coverage
     unseen: list[int]  # entries whose image could not be read
+    model: str = ""  # a hash of all but the images: with the same, the same pixels get the same prediction
+    images: list[tuple[str, int | str | None, int, int, str]] = []  # each one's name, id, size and `image_key`
 
 
 def image_identity(image: ImageInfo) -> tuple[object, ...]:
@@ -54,6 +58,27 @@ def current_receipt(out: Path, key: str) -> Receipt | None:
     return receipt if receipt and current and receipt.output_hash == content_hash(out) else None
 
 
+def earlier_predictions(out: Path, model: str, dataset: Dataset) -> tuple[Coverage | None, dict[str, Stored]]:
+    """What this very `model` saved in `out` for any images, by `image_key`."""
+    receipt = _any_receipt(out)
+    if not receipt or receipt.model != model or not current_receipt(out, receipt.key):
+        return None, {}
+    entries = [Entry(ImageInfo(name, width, height, own), Layer()) for name, own, width, height, _ in receipt.images]
+    then, unseen = Dataset(dataset.task, dataset.classes, entries), set(receipt.unseen)
+    layers = (
+        saved_maps(then, out)
+        if dataset.task is Task.SEMANTIC
+        else read_predictions(out, then, _AS_SAVED, trusted=True).layers
+    )
+    saved = enumerate(zip(receipt.images, layers, strict=True))
+    return receipt.coverage, {key: layer for at, ((*_, key), layer) in saved if layer and at not in unseen}
+
+
+def kept_folder(out: Path) -> Path:
+    """For what a later run can use: features, and trained heads."""
+    return _beside(out, "kept")
+
+
 def begin(out: Path, key: str, as_folder: bool) -> Shards:
     """Drop the work of a run with other inputs. A folder is replaced only if all that it holds is ours."""
     if out.exists() and out.is_dir() != as_folder:
@@ -69,7 +94,9 @@ def begin(out: Path, key: str, as_folder: bool) -> Shards:
     return Shards(work, key)
 
 
-def save(out: Path, shards: Shards, dataset: Dataset, coverage: Coverage, layers: Predicted) -> Receipt:
+def save(
+    out: Path, shards: Shards, dataset: Dataset, model: str, keys: Sequence[str], coverage: Coverage, layers: Predicted
+) -> Receipt:
     unseen = set(range(len(dataset.entries)))
 
     def each() -> Iterator[tuple[ImageInfo, Layer]]:
@@ -80,7 +107,9 @@ def save(out: Path, shards: Shards, dataset: Dataset, coverage: Coverage, layers
             raise InputError(dataset.path or "images", "none of the images can be read")
 
     write_predictions(dataset, each(), out)
-    receipt = Receipt(FORMAT_VERSION, shards.fingerprint, content_hash(out), coverage, sorted(unseen))
+    images = [entry.image for entry in dataset.entries]
+    listed = [(one.name, one.id, one.width, one.height, key) for one, key in zip(images, keys, strict=True)]
+    receipt = Receipt(FORMAT_VERSION, shards.fingerprint, content_hash(out), coverage, sorted(unseen), model, listed)
     write_json(_beside(out, "made.json"), receipt)
     shutil.rmtree(shards.folder.parent)
     return receipt

@@ -17,6 +17,7 @@ from threadpoolctl import threadpool_limits
 from lederr.support.apart import end_with
 from lederr.support.errors import InputError
 from lederr.support.jobs import pack, run_packed
+from lederr.support.progress import hide_progress
 
 T = TypeVar("T")
 R = TypeVar("R")
@@ -82,8 +83,13 @@ def _threads(processes: int) -> int:
 def _executor(processes: int) -> Any:
     limits = dict.fromkeys(_THREAD_SETTINGS, str(_threads(processes)))
     return get_reusable_executor(
-        processes - 1, timeout=_IDLE_SECONDS, initializer=end_with, initargs=(os.getpid(),), env=limits
+        processes - 1, timeout=_IDLE_SECONDS, initializer=_begin, initargs=(os.getpid(),), env=limits
     )
+
+
+def _begin(parent: int) -> None:
+    end_with(parent)
+    hide_progress()
 
 
 @contextmanager

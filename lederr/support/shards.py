@@ -81,10 +81,16 @@ class Bulk:
 
 def kept(path: Path, compute: Callable[[], T]) -> T:
     """The shard at `path`. Where that is absent or damaged, it is computed and stored."""
+    if (result := read_shard(path)) is None:
+        write_shard(path, result := compute())
+    return result
+
+
+def read_shard(path: Path) -> Any:
+    """None where it is absent or damaged."""
     with suppress(Exception):  # a damaged pickle can raise nearly anything
         return _Unpickler(path).load()
-    write_shard(path, result := compute())
-    return result
+    return None
 
 
 def write_shard(path: Path, result: object) -> None:

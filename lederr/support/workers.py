@@ -83,6 +83,11 @@ class Workers:
         """Without the items that cannot be read, which an audit has listed as faults."""
         return [result for result in self.each(work, items, label, batch_size) if not isinstance(result, InputError)]
 
+    def together(self, work: Callable[[T], R], items: Sequence[T], is_long: bool) -> list[R]:
+        """A few large jobs on this machine. Long ones run side by side and share out its cores."""
+        processes = min(self.processes or cpu_count(), len(items))
+        return list(run_in_pool(processes, work, items) if is_long and processes > 1 else map(work, items))
+
     def call(self, work: Callable[[], R]) -> R:
         """`work()` where the batches run: on one of a cluster's workers, or else in this process."""
         (result,) = self._run(lambda _: work(), [[None]])

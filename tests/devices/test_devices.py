@@ -1,7 +1,6 @@
 """Everything that runs a model, on a pretended second GPU. A tensor that is left on the CPU, or on the first, fails."""
 
 import contextlib
-from dataclasses import replace
 from types import SimpleNamespace
 
 import numpy as np
@@ -10,8 +9,10 @@ import pytest
 from lederr.commands.audit import audit
 from lederr.commands.predict import predict
 from lederr.commands.train import train
+from lederr.detectors.opinions.inspector import Inspector
 from lederr.scenes import THINGS, write_scenes
 from lederr.structures import Task
+from lederr.support.workers import Workers
 from tests.detectors.rcnn.tiny import NEEDS, TINY, examples_of, scenes_dataset, settings, tiny_cascades
 from tests.references import tiny
 
@@ -148,8 +149,11 @@ def test_a_frozen_model_predicts(models, tmp_path, name):
 def test_the_inspector_learns_and_gives_its_opinion(tmp_path, with_masks):
     dataset = scenes_dataset(tmp_path, "instances", 2)
     samples = [(fold, entry.load()) for fold, entry in enumerate(dataset.entries)]
-    few_steps = load_config().section("regions", RegionsSettings).opinions.inspector
-    inspector = train_inspector(samples, dataset.classes, with_masks, replace(few_steps, max_steps=3), "cuda", 0)
+    config = load_config(["regions.opinions.inspector.max_steps=3", "reference.device=cuda"])
+    state = train_inspector(
+        samples, dataset.classes, with_masks, config.section("regions", RegionsSettings).opinions, 0, Workers(1)
+    )
+    inspector = Inspector.of(state, with_masks, "cuda")
     sample = samples[0][1]
     assert len(inspector(read_image(sample.image), sample.labels.regions, 0).iou) == len(sample.labels.regions)
 

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import lederr
 from lederr.commands.predict import predict
@@ -74,6 +75,25 @@ def test_predictions_are_reused_until_an_input_changes(tmp_path, gather, read, s
     (tmp_path / "saved/crates.json").write_text("[]")
     assert not is_reused()
     assert not is_reused("+reference.aliases.cone=star")
+
+
+def test_only_new_pixels_are_predicted(tmp_path, gather, read, scenes, detector, monkeypatch):
+    from lederr.references import images
+
+    def regions():
+        layers = gather(read(scenes.labels, images=scenes.images), references=[detector]).predictions.layers
+        return [layer.load().regions for layer in layers]
+
+    before, read_image, seen = regions(), images.read_image, []
+    monkeypatch.setattr(images, "read_image", lambda image: seen.append(image.name) or read_image(image))
+    (scenes.images / "scene_0001.jpg").rename(scenes.images / "renamed.jpg")
+    scenes.labels.write_text(scenes.labels.read_text().replace("scene_0001", "renamed"))
+    Image.open(scenes.images / "scene_0002.jpg").rotate(180).save(scenes.images / "scene_0002.jpg")
+    after = regions()
+    assert seen == ["scene_0002.jpg"]
+    assert after[:1] + after[2:] == before[:1] + before[2:]
+    shutil.rmtree(tmp_path / "saved")
+    assert regions() == after
 
 
 def test_a_killed_run_goes_on_where_it_stopped(gather, read, scenes, detector, monkeypatch):

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+from collections import Counter
 
 import numpy as np
 import pytest
@@ -155,7 +156,59 @@ def test_a_killed_run_keeps_its_finished_folds(tmp_path, regions_of, monkeypatch
     assert regions_of() == regions_of() == whole
     assert len(calls) == 3
     assert "self: reusing" in capsys.readouterr().err
-    assert {path.name for path in (tmp_path / "saved").iterdir()} == {"self.json", ".self.json.made.json"}
+    assert {path.name for path in (tmp_path / "saved").iterdir()} == {
+        "self.json",
+        ".self.json.made.json",
+        ".self.json.kept",
+    }
+
+
+@pytest.mark.parametrize("task", list(Task))
+def test_new_images_and_a_few_changed_labels_train_nothing(tmp_path, small, task, monkeypatch, capsys):
+    from lederr.references.selftrained import features, run
+
+    def predicted(count, **more):
+        scenes = write_scenes(tmp_path / f"{count}", task, count, seed=0)
+        options = {
+            "labels": scenes.labels,
+            "classes": scenes.classes,
+            "overrides": [*small(2, **more), "reference.min_score=0"],
+        }
+        path = predict(scenes.images, reference="self", out=tmp_path / "out", **options)
+        if path.is_dir():
+            return {file.stem: np.load(file)["probabilities"].tobytes() for file in path.iterdir()}
+        results = json.loads(path.read_text())
+        return {
+            name: [one for one in results if one["file_name"] == name] for name in {one["file_name"] for one in results}
+        }
+
+    calls = Counter()
+    for module, name in ((run, "train"), (features, "extract")):
+        real = getattr(module, name)
+        monkeypatch.setattr(module, name, lambda *given, name=name, real=real: calls.update([name]) or real(*given))
+    first = predicted(10)
+    assert calls == {"train": 2, "extract": 10}
+    assert "roughly 0:00:" in capsys.readouterr().err
+
+    second = predicted(11)
+    assert calls == {"train": 2, "extract": 11}
+    assert len(second) == 11 and {name: second[name] for name in first} == first
+    assert "10 images keep their predictions, and 1 get new ones" in capsys.readouterr().err
+
+    third = predicted(16)  # too much is new, but the features of the first ten stay
+    assert calls == {"train": 4, "extract": 17}
+    assert all(third[name] != first[name] for name in first)
+    predicted(17, retrain_at=0)
+    assert calls["train"] == 6
+
+
+def test_an_image_that_comes_back_is_not_predicted_by_a_head_that_saw_it(tmp_path, few, regions_of):
+    whole, original = regions_of(retrain_at=1), few.labels.read_text()
+    for first in range(4):
+        edit(few.labels, lambda document, first=first: document["images"].pop(first))
+        assert regions_of(retrain_at=1) == whole[:first] + whole[first + 1 :]
+        few.labels.write_text(original)
+        assert regions_of(retrain_at=1) == whole
 
 
 def test_predict_leaves_out_a_broken_image_that_has_no_label(tmp_path, few, small, capsys):
@@ -203,7 +256,7 @@ def test_real_backbones_see_where_things_are_across_windows(transformers, name, 
 
     pixels = np.zeros((64, 50 * TOKEN, 3), np.uint8)
     pixels[:, 35 * TOKEN :] = np.random.default_rng(0).integers(0, 256, (64, 15 * TOKEN, 3))
-    features = extract(name, "cpu", pixels, pixels.shape[:2]).astype(np.float32)
+    features = extract(name, None, "cpu", pixels, pixels.shape[:2]).astype(np.float32)
     assert features.shape == (4, 50, depth)
     dark, also_dark, noisy = features[1, 10], features[1, 28], features[1, 42]
     assert dark @ also_dark > dark @ noisy

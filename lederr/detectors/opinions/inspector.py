@@ -1,8 +1,8 @@
 """The inspector: small networks that look at one label at a time, each in the images that it never trained on."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 import torch
@@ -16,6 +16,7 @@ from lederr.structures.boxes import Floats, areas, box_array
 from lederr.structures.masks import paste
 from lederr.structures.overlap import paired_iou
 from lederr.support.device import pick_device
+from lederr.support.weights import with_weights
 
 FOLDS = 2
 _VIEWS_AT_ONCE = 256
@@ -45,6 +46,13 @@ class Inspector:
     device: str
     name: ClassVar[str] = "inspector"
     title: ClassVar[str] = "A network that learned from the other labels"
+
+    @classmethod
+    def of(cls, state: Mapping[str, Any], with_masks: bool, device: str) -> "Inspector":
+        framing = Framing(*state["framing"])
+        return cls(
+            [with_weights(Network(len(framing.classes), with_masks), one) for one in state["weights"]], framing, device
+        )
 
     def __call__(self, pixels: Pixels, labels: Sequence[Region], fold: int) -> Opinion:
         network = self.networks[fold % FOLDS].to(pick_device(self.device))

@@ -1,7 +1,9 @@
 """Train the inspector: misdraw a label's box, and learn to put it back."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
+from functools import partial
+from typing import Any
 
 import cv2
 import numpy as np
@@ -12,9 +14,9 @@ from torch.nn import functional
 
 from lederr.detectors.opinions.care import care
 from lederr.detectors.opinions.crops import OUTWARD, SIDE, Pyramid, moved, seen_area, sizes
-from lederr.detectors.opinions.inspector import FOLDS, Framing, Inspector, inspect
+from lederr.detectors.opinions.inspector import FOLDS, Framing, inspect
 from lederr.detectors.opinions.network import Network, Sight
-from lederr.detectors.opinions.settings import InspectorSettings
+from lederr.detectors.opinions.settings import OpinionSettings
 from lederr.formats.images import read_image
 from lederr.structures import Classes, Region, Sample
 from lederr.structures.boxes import Floats, areas, box_array
@@ -24,9 +26,11 @@ from lederr.support.device import pick_device
 from lederr.support.errors import InputError
 from lederr.support.progress import progress
 from lederr.support.seeds import generator, stable_hash
+from lederr.support.weights import Weights, weights_of
+from lederr.support.workers import Workers
 
 _BATCH = 64
-_LEAST_STEPS = 100
+_LEAST_STEPS, _STEPS_WORTH_A_PROCESS = 100, 250
 _LEARNING_RATE = 6e-3
 _OBJECT_SIDE = 30  # images shrink until the median label has this side
 _MOST_LABELS = 20_000
@@ -46,29 +50,40 @@ def train_inspector(
     samples: Sequence[tuple[int, Sample]],
     classes: Classes,
     with_masks: bool,
-    settings: InspectorSettings,
-    device_name: str,
+    settings: OpinionSettings,
     seed: int,
-) -> Inspector | None:
-    """From samples with their folds, and with only the labels to learn from. None if a fold has no readable image."""
-    side = max(float(np.median(np.sqrt(areas(box_array([r for _, one in samples for r in one.labels.regions]))))), 1)
+    workers: Workers,
+) -> dict[str, Any] | None:
+    """The state of an `Inspector`, from samples with their folds, and with only the labels to learn from.
+
+    None if a fold has no readable image.
+    """
+    boxes = box_array([label for _, one in samples for label in one.labels.regions])
+    side = max(float(np.median(np.sqrt(areas(boxes)))), 1)
     framing = Framing(min(_OBJECT_SIDE / side, 1), side, np.argsort(np.argsort(classes.names)).tolist())
-    device, networks = pick_device(device_name), []
-    for fold in range(FOLDS):
-        others = [sample for own, sample in samples if own % FOLDS != fold]
-        if not (images := _load(others, framing.zoom, with_masks, settings.megapixels * 1e6 / FOLDS)):
-            return None
-        wanted = settings.epochs * sum(len(image.labels) for image in images) / _BATCH
-        steps = min(max(round(wanted), _LEAST_STEPS), settings.max_steps)
-        with (
-            torch.random.fork_rng([device] if device.type == "cuda" else []),
-            progress(f"Learning shapes, fold {fold + 1} of {FOLDS}", steps) as advance,
-        ):
-            torch.manual_seed(stable_hash("inspector", seed, fold))
-            network = Network(len(classes), with_masks).to(device, memory_format=torch.channels_last)
-            _train(network, framing, images, steps, generator("inspector", seed, fold), advance)
-        networks.append(network.eval().cpu())
-    return Inspector(networks, framing, device_name)
+    folds = [(fold, [sample for own, sample in samples if own % FOLDS != fold]) for fold in range(FOLDS)]
+    steps = min(settings.inspector.epochs * len(boxes) / FOLDS / _BATCH, settings.inspector.max_steps)
+    is_long = steps >= _STEPS_WORTH_A_PROCESS and pick_device(settings.device).type == "cpu"
+    weights = workers.together(partial(_train_fold, framing, with_masks, settings, seed), folds, is_long)
+    return None if None in weights else {"framing": astuple(framing), "weights": weights}
+
+
+def _train_fold(
+    framing: Framing, with_masks: bool, settings: OpinionSettings, seed: int, job: tuple[int, Sequence[Sample]]
+) -> Weights | None:
+    (fold, samples), own, device = job, settings.inspector, pick_device(settings.device)
+    if not (images := _load(samples, framing.zoom, with_masks, own.megapixels * 1e6 / FOLDS)):
+        return None
+    wanted = own.epochs * sum(len(image.labels) for image in images) / _BATCH
+    steps = min(max(round(wanted), _LEAST_STEPS), own.max_steps)
+    with (
+        torch.random.fork_rng([device] if device.type == "cuda" else []),
+        progress("Learning shapes", steps) as advance,
+    ):
+        torch.manual_seed(stable_hash("inspector", seed, fold))
+        network = Network(len(framing.classes), with_masks).to(device, memory_format=torch.channels_last)
+        _train(network, framing, images, steps, generator("inspector", seed, fold), advance)
+    return weights_of(network)
 
 
 def _load(samples: Sequence[Sample], zoom: float, with_masks: bool, most_pixels: float) -> list[_Image]:

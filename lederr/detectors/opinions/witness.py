@@ -1,12 +1,15 @@
 """The viewer that a dataset trusts most, chosen in a trial on its labels."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Sequence
+from dataclasses import astuple, dataclass, replace
+from functools import partial
+from typing import Any
 
 import numpy as np
 
 from lederr.detectors.candidates import Scope
 from lederr.detectors.evidence.table import Columns
+from lederr.detectors.keeping import Keeper
 from lederr.detectors.opinions.opinion import Opinion, Trust, Viewer
 from lederr.detectors.opinions.settings import OpinionSettings
 from lederr.formats.images import readable_image
@@ -15,6 +18,7 @@ from lederr.structures import ImageInfo, Layer, Region, Sample, Task
 from lederr.support.errors import InputError, has_models
 from lederr.support.progress import track
 from lederr.support.seeds import generator
+from lederr.support.workers import Workers
 
 _LEAST_SEPARATION, _MOST_SEPARATION = 1.0, 2.5  # the latter is more than SAM is ever seen to reach
 _LEAD_A_DOUBLING = 0.5
@@ -50,6 +54,8 @@ def choose_witness(
     settings: OpinionSettings,
     seed: int,
     notices: list[str],
+    keeper: Keeper,
+    workers: Workers,
 ) -> Witness | None:
     """Train and try the viewers on samples with their folds, which stand for a dataset of so many `images`."""
     with_masks = scope.task is Task.INSTANCES
@@ -63,22 +69,31 @@ def choose_witness(
         notices.append(cause)
         return None
 
+    from lederr.detectors.opinions.inspector import FOLDS, Inspector
     from lederr.detectors.opinions.sam import SamViewer
     from lederr.detectors.opinions.training import train_inspector
 
+    def kept(name: str, train: Callable[[], Any]) -> Any:
+        folded = ((fold % FOLDS, sample) for fold, sample in samples)
+        return keeper.trained(
+            name, [replace(settings, device=""), with_masks, seed], folded, scope.classes.names, train
+        )
+
     best, bar = None, _LEAST_SEPARATION
-    if settings.inspector.enabled and (
-        inspector := train_inspector(samples, scope.classes, with_masks, settings.inspector, settings.device, seed)
-    ):
+    train = partial(train_inspector, samples, scope.classes, with_masks, settings, seed, workers)
+    if settings.inspector.enabled and (state := kept("inspector", train)):
+        inspector = Inspector.of(state, with_masks, settings.device)
         trust = _trial(inspector, samples, 10 * _TRIAL_LABELS, with_masks, seed)
         if trust.separation > bar:
             best, bar = Witness(inspector, trust), trust.separation
     # SAM is slow, so the more images there are, the further it must lead.
     bar += _LEAD_A_DOUBLING * max(np.log2(images / settings.sam.easy_images), 0)
     if settings.sam.enabled and bar < _MOST_SEPARATION:
-        sam = SamViewer(settings.sam.model, settings.device, settings.sam.side, with_masks)
+        sam = SamViewer(
+            settings.sam.model, settings.device, settings.sam.side, with_masks, keeper.folder and keeper.folder / "sam"
+        )
         try:
-            trust = _trial(sam, samples, _TRIAL_LABELS, with_masks, seed)
+            trust = Trust(*kept("trial of SAM", lambda: astuple(_trial(sam, samples, _TRIAL_LABELS, with_masks, seed))))
         except InputError as error:
             notices.append(f"The audit went on without SAM's opinion. {error}")
         else:

@@ -31,7 +31,9 @@ def _load_reference(job: TrainJob) -> None:
     if name == SELF:
         from lederr.references.selftrained.backbone import extract
 
-        extract(job.reference.self.backbone, "cpu", np.zeros((64, 64, 3), np.uint8), (64, 64))
+        extract(
+            job.reference.self.backbone, job.reference.self.layers, "cpu", np.zeros((64, 64, 3), np.uint8), (64, 64)
+        )
     else:
         loader = loader_of(name)
         loader.get(loader.model)(name, replace(job.reference, device="cpu"))

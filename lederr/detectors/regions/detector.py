@@ -2,13 +2,15 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
-from lederr.detectors.base import batch_size
+from lederr.detectors.base import batch_size, count_objects
 from lederr.detectors.candidates import Candidates
 from lederr.detectors.difference import Difference
+from lederr.detectors.keeping import Keeper
 from lederr.detectors.opinions.witness import Witness, choose_witness
 from lederr.detectors.regions.lessons import Lessons, Teacher
 from lederr.detectors.regions.patterns import PatternedCandidates
@@ -17,10 +19,11 @@ from lederr.detectors.regions.proposer import Proposer
 from lederr.detectors.regions.ranker import Ranker, learn
 from lederr.detectors.regions.scores import add_opinions, chances
 from lederr.detectors.regions.settings import RegionsSettings
-from lederr.detectors.sharpening.frames import frames_to_learn_from
+from lederr.detectors.sharpening.frames import MOST_FRAMES, fold_of, frames_to_learn_from
 from lederr.noise import learn_priors
 from lederr.structures import Dataset, Entry, Finding, Sample, Task
 from lederr.structures.boxes import Floats
+from lederr.structures.content import identity
 from lederr.structures.dataset import load_readable
 from lederr.support.errors import has_models
 from lederr.support.workers import Workers
@@ -30,12 +33,14 @@ if TYPE_CHECKING:
 
 _IMAGES_FOR_PRIORS = {Task.BOXES: 1000, Task.INSTANCES: 500, Task.SEMANTIC: 16}
 _LEAST_MAP_COPIES = 4
+_OBJECTS_A_LABEL = 12  # beyond this, the predictions set the cost
 _SHARPENER_FOLDS = 2
 
 
 @dataclass
 class Regions(Difference):
     settings: RegionsSettings
+    kept: Path | None = None  # a folder for the networks that it trains
     proposer: Proposer = field(init=False)
     ranker: Ranker | None = None
     witness: Witness | None = None
@@ -44,6 +49,10 @@ class Regions(Difference):
     @property
     def scores_are_chances(self) -> bool:
         return self.ranker is not None
+
+    @property
+    def _keeper(self) -> Keeper:
+        return Keeper(self.kept, self.settings.retrain_at)
 
     def fit(self, dataset: Dataset, workers: Workers) -> None:
         entries = list(dataset.entries[: self.settings.images])
@@ -57,7 +66,9 @@ class Regions(Difference):
         if self.scope.has_pixels and self.scope.task is not Task.SEMANTIC:
             samples = [(self.proposer.seed_of(one), one) for one in load_readable(entries)]
             images, opinions = len(dataset.entries), self.settings.opinions
-            self.witness = choose_witness(samples, images, self.scope, opinions, self.seed, self.notices)
+            self.witness = choose_witness(
+                samples, images, self.scope, opinions, self.seed, self.notices, self._keeper, workers
+            )
         self.columns = self.ranker.columns + (self.witness.columns if self.witness else ())
 
     def _train_sharpener(self, entries: Sequence[Entry]) -> "Sharpener | None":
@@ -67,9 +78,24 @@ class Regions(Difference):
         if not has_models():
             self.notices.append('With the `models` extra (pip install ".[models]"), thin things would be outlined too.')
             return None
+        from lederr.detectors.sharpening.network import Network
+        from lederr.detectors.sharpening.sharpener import Sharpener
         from lederr.detectors.sharpening.training import train_sharpener
+        from lederr.support.weights import weights_of, with_weights
 
-        return train_sharpener(frames, settings, self.settings.opinions.device)
+        names, device = self.scope.classes.names, self.settings.opinions.device
+        samples = load_readable(entries[:MOST_FRAMES])
+        folded = ((fold_of(identity(one, names), self.seed, _SHARPENER_FOLDS), one) for one in samples)
+        made_of = [settings, self.seed, frames.classes, sorted(self.scope.classes.things), self.scope.min_area]
+        weights = self._keeper.trained(
+            "sharpener",
+            made_of,
+            folded,
+            names,
+            lambda: [*map(weights_of, train_sharpener(frames, settings, device).networks)],
+        )
+        networks = [with_weights(Network(len(frames.classes)), one) for one in weights]
+        return Sharpener(networks, [names[one] for one in frames.classes], self.scope, self.seed, device)
 
     def sharpened(self, dataset: Dataset, entries: list[Entry], workers: Workers) -> list[Entry]:
         if not self.sharpener:
@@ -95,8 +121,9 @@ class Regions(Difference):
             sizes = np.array([entry.image.width * entry.image.height / 1e6 for entry in entries])
             budget, least_copies = self.settings.megapixels, _LEAST_MAP_COPIES
         else:
-            first = [len(sample.labels.regions) for sample in load_readable(entries[:200])]
-            sizes = np.full(len(entries), max(sum(first), 1) / max(len(first), 1))
+            first = [(len(one.labels.regions), count_objects(one)) for one in load_readable(entries[:200])]
+            labels, objects = np.reshape(first, (-1, 2)).sum(0)
+            sizes = np.full(len(entries), max(labels, objects / _OBJECTS_A_LABEL, 1) / max(len(first), 1))
             budget, least_copies = self.settings.labels, 2
         count = max(int((sizes.cumsum() * least_copies <= budget).sum()), 4 * self.settings.folds)
         copies = np.clip(round(budget / sizes[:count].sum()), least_copies, None)

@@ -28,3 +28,4 @@ class RegionsSettings:
     noise: NoiseSettings
     opinions: OpinionSettings
     sharpener: SharpenerSettings
+    retrain_at: Share

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -12,7 +13,14 @@ from lederr.formats.coco.document import Id
 from lederr.formats.faults import counted, some
 from lederr.formats.names import parts_of, relative_name, spread
 from lederr.formats.predictions.agreement import Matching, Pairs, evident_classes, match_classes
-from lederr.formats.predictions.arrays import ARRAY_SUFFIXES, PredictedMap, channels_first, load_map, resized_values
+from lederr.formats.predictions.arrays import (
+    ARRAY_SUFFIXES,
+    PredictedMap,
+    channels_first,
+    load_map,
+    read_array,
+    resized_values,
+)
 from lederr.formats.rasters import Coding, Raster, value_counts, write_raster
 from lederr.structures import VOID, Dataset, ImageInfo, Layer, Predictions, Stored
 from lederr.structures.dataset import IMAGE_SUFFIXES
@@ -132,6 +140,20 @@ def map_stems(dataset: Dataset, out: Path) -> Callable[[ImageInfo], Path]:
         return stem
 
     return stem_of
+
+
+class _SavedMap(msgspec.Struct, frozen=True, gc=False, eq=False):
+    path: Path
+
+    def load(self) -> Layer:
+        return Layer(probabilities=np.divide(read_array(self.path), 255, dtype=np.float32))
+
+
+def saved_maps(dataset: Dataset, out: Path) -> list[Stored | None]:
+    """Each entry's probabilities exactly as `write_maps` was given them, to be written again."""
+    stem_of = map_stems(dataset, out)
+    files = (Path(f"{stem_of(entry.image)}.npz") for entry in dataset.entries)
+    return [_SavedMap(file) if file.is_file() else None for file in files]
 
 
 def write_maps(dataset: Dataset, layers: Iterable[tuple[ImageInfo, Layer]], out: Path) -> None:

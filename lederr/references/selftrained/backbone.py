@@ -38,9 +38,9 @@ def resized(pixels: Pixels, shape: Shape) -> Pixels:
 
 
 @torch.inference_mode()
-def extract(name: str, device_name: str, image: Pixels, shape: Shape) -> Features:
+def extract(name: str, layers: int | None, device_name: str, image: Pixels, shape: Shape) -> Features:
     """The features of `image` at the working size `shape`."""
-    network, device = _load(name, device_name), pick_device(device_name)
+    network, device = _load(name, layers, device_name), pick_device(device_name)
     rows, columns, patch = shape[0] // TOKEN, shape[1] // TOKEN, network.patch
     pixels = torch.from_numpy(resized(image, (rows * patch, columns * patch))).to(device) / 255
     pixels = (pixels - pixels.new_tensor(network.mean)) / pixels.new_tensor(network.deviation)
@@ -66,17 +66,17 @@ def _windows(length: int) -> list[tuple[slice, slice]]:
 
 
 @lru_cache(maxsize=1)
-def _load(name: str, device_name: str) -> _Network:
+def _load(name: str, layers: int | None, device_name: str) -> _Network:
     device = pick_device(device_name)
     with loading(name):
-        return _timm(name, device) if name.startswith("timm/") else _dino(name, device)
+        return _timm(name, device) if name.startswith("timm/") else _dino(name, layers, device)
 
 
-def _dino(name: str, device: torch.device) -> _Network:
+def _dino(name: str, layers: int | None, device: torch.device) -> _Network:
     from transformers import AutoModel
 
     model = AutoModel.from_pretrained(name, dtype=pick_dtype(device)).to(device).eval()
-    patch = model.config.patch_size
+    patch, model.encoder.layer = model.config.patch_size, model.encoder.layer[:layers]
 
     def maps(pixels: Tensor) -> list[Tensor]:
         rows, columns = pixels.shape[2] // patch, pixels.shape[3] // patch

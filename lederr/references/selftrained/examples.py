@@ -10,13 +10,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lederr.references.selftrained.features import StoredImage
-from lederr.references.selftrained.scale import TOKEN
+from lederr.references.selftrained.scale import BATCH_PIXELS, TOKEN
 from lederr.structures import VOID, Sample, Task
 from lederr.structures.boxes import Floats, areas, box_array
 from lederr.structures.masks import Shape, crop_of
 from lederr.support.seeds import generator
-
-BATCH_PIXELS = 8 * 160 * 160
 
 _MASK_SIDE = 48
 _ANCHORS_A_CLASS = 4

@@ -27,8 +27,12 @@ class StoredImage:
 
     base: Path
 
+    @property
+    def files(self) -> list[Path]:
+        return [self._file("pixels"), self._file("features")]
+
     def exists(self) -> bool:
-        return all(self._file(part).exists() for part in ("pixels", "features"))
+        return all(map(Path.exists, self.files))
 
     def save(self, view: WorkingImage) -> None:
         for part, array in (("pixels", view.pixels), ("features", view.features)):
@@ -48,6 +52,7 @@ class StoredImage:
 @dataclass(frozen=True)
 class Extractor:
     backbone: str
+    layers: int | None
     device: str
     scale: Scale
     folder: Path  # of this backbone's stored views
@@ -60,4 +65,4 @@ class Extractor:
 
     def __call__(self, image: ImageInfo, pixels: Pixels) -> WorkingImage:
         shape = self.scale.shape(image)
-        return WorkingImage(resized(pixels, shape), extract(self.backbone, self.device, pixels, shape))
+        return WorkingImage(resized(pixels, shape), extract(self.backbone, self.layers, self.device, pixels, shape))

@@ -23,8 +23,9 @@ class MapHead(Head):
 
     def __init__(self, examples: Sequence[LabelledImage], features: int, width: int, classes: int) -> None:
         super().__init__()
-        pixels = sum(np.bincount(e.load_dense()[::2, ::2].ravel() + 1, minlength=classes + 1)[1:] for e in examples)
-        shares = (np.asarray(pixels) + 1e-9) / (np.sum(pixels) + 1e-9)
+        counts = (np.bincount(e.load_dense()[::2, ::2].ravel() + 1, minlength=classes + 1)[1:] for e in examples)
+        pixels = sum(counts, np.zeros(classes))
+        shares = (pixels + 1e-9) / (np.sum(pixels) + 1e-9)
         weights = np.maximum(shares, 1e-4) ** -_BALANCE
         # VOID indexes the last weight.
         self.register_buffer("weights", torch.tensor([*(weights / (weights @ shares)), 0], dtype=torch.float32))

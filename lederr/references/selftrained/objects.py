@@ -42,11 +42,11 @@ class ObjectHead(Head):
         self, examples: Sequence[LabelledImage], features: int, width: int, classes: int, with_masks: bool
     ) -> None:
         super().__init__()
-        sides = np.sqrt(areas(np.concatenate([example.boxes for example in examples])))
+        sides = np.sqrt(areas(np.concatenate([np.zeros((0, 4)), *(example.boxes for example in examples)])))
         typical, large = np.percentile(sides, [50, 98]) if len(sides) else (TOKEN, TOKEN)
         self.typical_side = max(float(typical), CELL)
         self.sides = range(128, int(np.clip(1.5 * large, 192, 448)) + 1, 32)
-        self.most_objects = max(100, 3 * max(len(example.boxes) for example in examples))
+        self.most_objects = max(100, 3 * max((len(example.boxes) for example in examples), default=0))
         self.edge_is_labelled = False
         self.trunk = Trunk(features, width, with_masks)
         self.dense = nn.Linear(width, 5)  # heat, the centre's offset in sides, and the log of the size
@@ -55,6 +55,13 @@ class ObjectHead(Head):
         self.outlines = OutlineHead(width // 2) if with_masks else None
         nn.init.normal_(self.dense.weight, std=0.02)
         self.dense.bias.data = torch.tensor([-3.5, 0, 0, 0, 0])
+
+    def get_extra_state(self) -> Tensor:
+        """What it took from its examples is saved with its weights."""
+        return torch.tensor([self.typical_side, self.most_objects], dtype=torch.float64)
+
+    def set_extra_state(self, state: Tensor) -> None:
+        self.typical_side, self.most_objects = float(state[0]), int(state[1])
 
     def loss(self, maps: Maps, windows: Sequence[TrainingWindow], random: np.random.Generator) -> Tensor:
         targets = [targets_of(window, self.typical_side, self.edge_is_labelled) for window in windows]

@@ -11,6 +11,7 @@ from lederr.structures.masks import Shape
 
 TOKEN = 16  # working pixels under one backbone feature
 
+BATCH_PIXELS = 8 * 160 * 160  # that a head trains on in one step
 _LEAST_TOKENS = 4
 _LEAST_SIDE = 192  # of the typical image; the backbone makes little of a smaller one
 _MAP_SIDE = 768  # a larger label map is shrunk towards this, by half at most
@@ -35,6 +36,11 @@ class Scale:
         # Eighths of an octave: fixing a few labels should not change the size, and so the features.
         zoom = 2 ** (round(8 * np.log2(max(zoom, _LEAST_SIDE / side))) / 8)
         return cls(zoom, min(max_pixels, _MOST_TIMES_TYPICAL * (zoom * side) ** 2))
+
+    def is_near(self, other: "Scale") -> bool:
+        """Within an eighth of an octave, which one label can tip."""
+        steps = np.log2([self.zoom / other.zoom, (self.max_pixels / other.max_pixels) ** 0.5])
+        return bool(np.abs(steps).max() < 0.15)
 
     def shape(self, image: ImageInfo) -> Shape:
         """Whole tokens with no padding, so that the frame's edge is the edge of every array."""

@@ -4,21 +4,14 @@ from collections.abc import Callable, Sequence
 
 import torch
 
-from lederr.references.selftrained.examples import BATCH_PIXELS, LabelledImage, TrainingWindow, batches
+from lederr.references.selftrained.examples import LabelledImage, TrainingWindow, batches
 from lederr.references.selftrained.features import WorkingImage
 from lederr.references.selftrained.network import Head
 from lederr.references.selftrained.scale import TOKEN
-from lederr.references.settings import SelfSettings
 from lederr.support.seeds import generator
 
 _LEARNING_RATE = 5e-3
 _WEIGHT_DECAY = 0.05
-
-
-def count_steps(examples: Sequence[LabelledImage], settings: SelfSettings, device: torch.device) -> int:
-    wanted = settings.epochs * sum(example.shape[0] * example.shape[1] for example in examples) / BATCH_PIXELS
-    most = settings.max_steps_cpu if device.type == "cpu" else settings.max_steps_gpu
-    return min(max(round(wanted), settings.min_steps), most)
 
 
 def train(head: Head, examples: Sequence[LabelledImage], steps: int, seed: int, advance: Callable[[int], None]) -> None:
