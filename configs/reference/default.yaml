@@ -7,13 +7,13 @@ pretrained: facebook/detr-resnet-50  # votes beside the default `self` where it 
 # --reference self
 self:
   backbone: facebook/dinov2-small  # any DINOv2 by name or folder, or timm/NAME
-  layers: null  # a DINOv2 stops after so many; null runs all
-  folds: 3
+  layers: 8  # a DINOv2 stops after so many; null runs all
+  folds: 2
   epochs: 30  # passes of one head over its training pixels, within the limits below
   min_steps: 200
-  max_steps_cpu: 1800
+  max_steps_cpu: null  # null: one and a half passes, but from 600 to 3,600 steps
   max_steps_gpu: 20000
-  width: 48  # the head's channels
+  width: 36  # the head's channels
   object_side: 48  # images are resized so that the median label has this side ...
   max_zoom: 1.5  # ... but are enlarged about this much at most
   max_pixels: 4000000  # of one resized image

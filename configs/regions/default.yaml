@@ -39,7 +39,7 @@ opinions:
   inspector:
     enabled: true
     epochs: 30  # looks at each label, within the limit below
-    max_steps: 1000  # of 64 crops, for each of its two folds
+    max_steps: 350  # of 64 crops, for each of its two folds
     megapixels: 60  # of the images that it trains on, after resizing
 
   # Segment Anything, prompted with each label's box. It is tried on a few images, and used if it beats the inspector.

@@ -55,8 +55,10 @@ def run_reference(
     made_from = _self_inputs(training, settings, seed) if name == SELF else _model_inputs(name, settings)
     images = (image_identity(entry.image) for entry in dataset.entries)
     shared = _METHOD, dataset.task.value, dataset.classes.names, dataset.classes.ids, settings.min_score
-    key = digest(chain(shared, images, made_from))
-    if receipt := current_receipt(out, key):
+    key = first_key = digest(chain(shared, images, made_from))  # as the first release made it
+    if name == SELF:
+        key = digest([first_key, settings.self.layers, settings.self.retrain_at])
+    if receipt := current_receipt(out, key) or current_receipt(out, first_key):
         say(f"{name}: reusing {out}")
         return receipt
 

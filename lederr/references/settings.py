@@ -15,7 +15,7 @@ class SelfSettings:
     folds: Annotated[int, Meta(ge=2)]
     epochs: Positive
     min_steps: Count
-    max_steps_cpu: Count
+    max_steps_cpu: Count | None
     max_steps_gpu: Count
     width: Annotated[int, Meta(ge=8)]
     object_side: Positive

@@ -24,6 +24,7 @@ from lederr.structures.masks import crop_of, resampled
 from lederr.structures.overlap import paired_iou
 from lederr.support.device import pick_device
 from lederr.support.errors import InputError
+from lederr.support.optimiser import Optimiser
 from lederr.support.progress import progress
 from lederr.support.seeds import generator, stable_hash
 from lederr.support.weights import Weights, weights_of
@@ -116,10 +117,7 @@ def _train(
     labels, masks = [one for image in images for one in image.labels], [one for image in images for one in image.masks]
     boxes, categories = box_array(labels), np.array([label.category for label in labels])
     frames = np.array([(image.pyramid.width, image.pyramid.height) * 2 for image in owners])
-    optimiser = torch.optim.AdamW(network.parameters(), _LEARNING_RATE, (0.9, 0.99), weight_decay=0.05, fused=True)
-    schedule = torch.optim.lr_scheduler.LambdaLR(
-        optimiser, lambda at: min(20 * (at + 1) / steps, 1, (1 - at / steps) / 0.6)
-    )
+    optimiser = Optimiser(network, _LEARNING_RATE, steps)
     chances = None
     for step in range(steps):
         if step in [int(share * steps) for share in _REWEIGH_AT] and not masks:
@@ -142,10 +140,7 @@ def _train(
         if step & 2:
             views, outlines, moves = views.flip(1), outlines.flip(1), moves[:, [0, 3, 2, 1]]
         is_wrong = views.new_tensor(paired_iou(shown, right) < _MISSES)
-        optimiser.zero_grad()
-        _loss(network(views, log_sizes, classes), moves, is_wrong, outlines / 255).backward()
-        optimiser.step()
-        schedule.step()
+        optimiser.step(_loss(network(views, log_sizes, classes), moves, is_wrong, outlines / 255))
         advance(1)
 
 

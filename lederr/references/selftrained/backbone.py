@@ -20,8 +20,8 @@ from lederr.support.device import pick_device, pick_dtype
 
 Features = NDArray[np.float16]  # (H / TOKEN, W / TOKEN, F)
 
-_WINDOW = 40  # tokens a side that the backbone sees at once: attention costs their fourth power
-_CONTEXT = 2  # tokens by which windows overlap
+_WINDOW = 20  # tokens a side that the backbone sees at once: attention costs their fourth power
+_CONTEXT = 1  # tokens by which windows overlap
 
 
 @dataclass(frozen=True)

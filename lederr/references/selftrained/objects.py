@@ -30,13 +30,13 @@ _AS_OFTEN = 0.9  # cut objects count as labelled if they have a label this often
 _DOUBT_QUANTILE = 0.1  # an unlabelled detection that outscores this share of the labelled ones may be real
 _DOUBT_A_SHARE, _LOWEST_DOUBT = 3, 0.2  # that bar falls with the share of the sure detections that have no label
 _LIFT = 0.75  # the power that scores are raised to: each overlooked object has taught the head too little confidence
-_LOOKS_A_BATCH = 64
+_LOOKS_A_BATCH = 48
 _JITTER = 0.1
 _USUAL_BLUR, _BLUR_PENALTY = 0.06, 30  # a box whose sides are less sure than this, in sides, loses log odds
 
 
 class ObjectHead(Head):
-    doubts_at = (150, 300, 600)  # early, before it has learned by heart which objects were overlooked
+    doubts_at = (120, 300)  # early, before it has learned by heart which objects were overlooked
 
     def __init__(
         self, examples: Sequence[LabelledImage], features: int, width: int, classes: int, with_masks: bool

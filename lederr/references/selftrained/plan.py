@@ -26,6 +26,7 @@ from lederr.support.seeds import digest, stable_hash
 from lederr.support.shards import read_shard, write_shard
 
 SOURCE = "--reference self"
+_PASSES, _STEPS = 1.5, (600, 3600)
 _WITNESSES = 5000  # images whose labels set the scale, and tell how much has changed
 # With the default backbone and head: the arithmetic that takes as long as one token does, and one step.
 _OPERATIONS_A_TOKEN, _OPERATIONS_A_STEP = 4.5e7, 7e9
@@ -91,9 +92,11 @@ class Plan:
         return f"self: learning from {len(self.entries):,} images: 0%, roughly {left} left without a GPU"
 
 
-def count_steps(shapes: Sequence[Shape], settings: SelfSettings, most: int) -> int:
-    wanted = settings.epochs * sum(height * width for height, width in shapes) / BATCH_PIXELS
-    return min(max(round(wanted), settings.min_steps), most)
+def count_steps(shapes: Sequence[Shape], settings: SelfSettings, most: int | None) -> int:
+    """By default, training takes about as long as the features do."""
+    a_pass = sum(height * width for height, width in shapes) / BATCH_PIXELS
+    most = most or int(np.clip(_PASSES * a_pass, *_STEPS))
+    return min(max(round(settings.epochs * a_pass), settings.min_steps), most)
 
 
 def _operations_a_second() -> float:

@@ -11,7 +11,7 @@ from lederr.structures.masks import Shape
 
 TOKEN = 16  # working pixels under one backbone feature
 
-BATCH_PIXELS = 8 * 160 * 160  # that a head trains on in one step
+BATCH_PIXELS = 4 * 160 * 160  # that a head trains on in one step
 _LEAST_TOKENS = 4
 _LEAST_SIDE = 192  # of the typical image; the backbone makes little of a smaller one
 _MAP_SIDE = 768  # a larger label map is shrunk towards this, by half at most
