@@ -10,6 +10,7 @@ from lederr.formats.limits import MAX_CLASSES
 from lederr.formats.names import spread
 from lederr.formats.rasters import COLOUR, Coding, Raster, describe, needs_colour_table, value_counts
 from lederr.formats.reading import Reading
+from lederr.formats.textures import is_smoothed
 from lederr.structures import Classes
 from lederr.support.errors import InputError
 from lederr.support.progress import track
@@ -25,10 +26,21 @@ class Census:
         self.pixels: Counter[int] = Counter()
         self.maps: Counter[int] = Counter()  # how many hold each value
         self.counted = 0
+        self.smoothed = 0  # maps of 0 and 255 with soft edges
+        self.shaded = 0  # maps that hold anything but 0 and 255
         self.colours: Counter[int] = Counter()  # of the RGB files
         self.coloured: Path | str | None = None  # a file whose channels differ
         self._left = dict(enumerate(loaders))
         self._count(spread(range(len(loaders)), _SAMPLE))
+
+    @property
+    def is_smoothed(self) -> bool:
+        return 2 * self.smoothed > min(self.shaded, 2 * _SAMPLE) and not self.coloured
+
+    def cut(self) -> None:
+        """Count each value as 0 or 255."""
+        light = sum(pixels for value, pixels in self.pixels.items() if value >= 128)
+        self.pixels, self._left = Counter({0: self.pixels.total() - light, 255: light}), {}
 
     def complete(self) -> None:
         self._count(list(self._left))
@@ -46,6 +58,9 @@ class Census:
                 self.pixels.update(counts := value_counts(raster.values))
                 self.maps.update(counts.keys())
                 self.counted += 1
+                if counts.keys() - {0, 255}:
+                    self.shaded += 1
+                    self.smoothed += self.shaded <= 2 * _SAMPLE and is_smoothed(raster.values)
             if raster.rgb:
                 self.colours.update(value_counts(raster.colours()))
 
@@ -60,14 +75,22 @@ def decide_coding(
     if table and not census.coloured and not set(census.colours) <= set(table):
         table = None  # equal channels that the table does not explain are indices
 
-    names, values = _names_and_values(reading, census, listed, ignore)
-    kept = [at for at, value in enumerate(values) if value != ignore]
+    may_be_binary = ignore != 255 and (not listed or len(_real_names(listed)) <= 2)
+    if may_be_binary and not census.shaded and not census.coloured:
+        census.complete()
+    if is_cut := may_be_binary and census.is_smoothed:
+        reading.notice(
+            "The masks hold 0 and 255 with smoothed edges, so they are cut at the middle: 128 is the object."
+        )
+        census.cut()
+    names, values = _names_and_values(reading, census, listed, ignore, is_cut)
+    kept = [at for at, value in enumerate(values) if value != ignore and value >= 0]
     if not kept:
         raise InputError(reading.path, "holds nothing but void")
     if table and census.colours:
         census.pixels.clear()  # an all-grey file among colour masks holds colours too
     void = _void(reading, census, values, ignore)
-    coding = Coding(tuple(values[at] for at in kept), void, silent=frozenset({void, *_USUAL_VOIDS}))
+    coding = Coding(tuple(values[at] for at in kept), void, silent=frozenset({void, *_USUAL_VOIDS}), is_cut=is_cut)
     if table:
         spare = (colour for colour, _ in census.colours.most_common() if colour not in table)
         usual = next(spare, next(c for c in range(COLOUR + 0xFFFFFF, 0, -1) if c not in table))
@@ -87,17 +110,25 @@ def decide_coding(
     return make_classes(names, [values[at] for at in kept], reading.options, usual_things), coding
 
 
+def _real_names(listed: ClassList) -> list[str]:
+    """Without LabelMe's name for −1."""
+    return list(listed.names[bool(listed.ids and listed.ids[0] < 0) :])
+
+
 def _names_and_values(
-    reading: Reading, census: Census, listed: ClassList | None, ignore: int | None
+    reading: Reading, census: Census, listed: ClassList | None, ignore: int | None, is_cut: bool
 ) -> tuple[list[str], list[int]]:
-    names = list(listed.names) if listed else []
-    if listed and listed.ids:
-        return names, list(listed.ids)
-    if not listed or (len(names) <= 2 and set(census.pixels) <= {0, 255} and not census.coloured):
+    names = _real_names(listed) if listed else []
+    if not listed:
         census.complete()
     if len(names) <= 2 and 255 in census.pixels and set(census.pixels) <= {0, 255} and ignore != 255:
-        reading.notice("The masks hold only 0 and 255, so 255 is the object and not void; --ignore 255 makes it void.")
+        if not is_cut:
+            reading.notice(
+                "The masks hold only 0 and 255, so 255 is the object and not void; --ignore 255 makes it void."
+            )
         return (["background", *names, "foreground"][:2] if len(names) < 2 else names), [0, 255]
+    if listed and listed.ids:
+        return list(listed.names), list(listed.ids)
     if not listed:
         values = sorted(value for value in census.pixels if value >= 0 and not _is_void(value, census, ignore))
         if len(values) > MAX_CLASSES:

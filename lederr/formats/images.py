@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,12 +38,13 @@ _END_MARKS = {"JPEG": b"\xff\xd9", "PNG": b"IEND"}
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[Image.Image]:
+def opened(file: Path | IO[bytes], name: str = "") -> Iterator[Image.Image]:
     """An image whose pixels are not decoded yet. Whatever goes wrong with it becomes an InputError."""
+    path = file if isinstance(file, Path) else name
     try:
-        if not path.is_file():
+        if isinstance(file, Path) and not file.is_file():
             raise InputError(path, "no such file")
-        with warnings.catch_warnings(action="ignore"), Image.open(path, formats=_CODECS) as image:
+        with warnings.catch_warnings(action="ignore"), Image.open(file, formats=_CODECS) as image:
             check_pixels(path, *image.size)
             yield image
     except InputError:

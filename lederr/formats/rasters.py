@@ -13,6 +13,7 @@ from PIL import Image
 
 from lederr.formats.faults import FaultCause, Notes, some
 from lederr.formats.images import opened
+from lederr.formats.limits import check_pixels
 from lederr.formats.reading import Size
 from lederr.structures import VOID, ClassMap, Layer
 from lederr.support.errors import InputError
@@ -42,9 +43,29 @@ class MaskFile(msgspec.Struct, frozen=True, gc=False):
         raise NotImplementedError
 
 
+def is_array_file(path: Path) -> bool:
+    return path.suffix.lower() == ".npy"
+
+
+def _mapped_array(path: Path) -> NDArray[Any]:
+    """(H, W), not read yet. Never unpickles."""
+    try:
+        array = np.lib.format.open_memmap(path, "r")
+    except Exception as error:  # NumPy's header parser raises half a dozen types
+        raise InputError(path, f"is not a NumPy array of numbers: {error}") from error
+    if array.ndim == 3 and 1 in array.shape[::2]:
+        array = array[..., 0] if array.shape[2] == 1 else array[0]
+    if array.ndim != 2 or not array.size:
+        raise InputError(path, f"has the shape {array.shape}; a mask has a height and a width")
+    check_pixels(path, *array.shape[::-1])
+    return array
+
+
 def mask_size(path: Path, notes: Notes) -> Size | None:
     """From the header alone. None, with a fault, for a file that cannot serve as a mask."""
     try:
+        if is_array_file(path):
+            return _mapped_array(path).shape[::-1]
         with opened(path) as image:
             if image.format not in ("JPEG", "MPO"):
                 return image.size
@@ -56,6 +77,8 @@ def mask_size(path: Path, notes: Notes) -> Size | None:
 
 def read_raster(path: Path) -> Raster:
     """A palette file gives its indices, not their colours."""
+    if is_array_file(path):
+        return Raster(as_indices(np.array(_mapped_array(path), order="C"), path))
     with opened(path) as image:
         if image.format in ("JPEG", "MPO"):
             raise InputError(path, "is a JPEG file, which cannot hold a mask")
@@ -115,13 +138,14 @@ class Coding:
     colours: tuple[int, ...] | None = None  # for each class, in RGB files
     void_colour: int = COLOUR + 0xFFFFFF
     silent: frozenset[int] = frozenset()  # the void values that are no fault
+    is_cut: bool = False  # whether every value counts as 0 or 255, whichever is nearer
 
     def stored(self, raster: Raster, source: Path | str) -> Values:
         if raster.rgb and self.colours:
             return raster.colours()
         if raster.coloured:
             raise needs_colour_table(source, value_counts(raster.values))
-        return raster.values
+        return (raster.values >= 128) * np.uint8(255) if self.is_cut else raster.values
 
     def class_map(self, raster: Raster, source: Path | str) -> ClassMap:
         stored = self.stored(raster, source)
@@ -133,7 +157,7 @@ class Coding:
         codes = [*(self.colours or ()), self.void_colour] if by_colour else [*self.values, self.void]
         table = np.array([self.void if code is None else code for code in codes])
         changed = class_map != self.class_map(raster, source)
-        values = self.stored(raster, source).astype(np.int64)
+        values = (raster.values if self.is_cut else self.stored(raster, source)).astype(np.int64)
         values[changed] = table[class_map[changed]]
         return values
 
@@ -162,6 +186,12 @@ def _table(codes: Sequence[int | None]) -> ClassMap:
 
 def write_raster(values: Values, target: Path, like: Path | None = None) -> None:
     """In the mode, palette and file format of `like`, as far as the values fit it."""
+    if like and is_array_file(like):
+        former = np.lib.format.open_memmap(like, "r")
+        fits = np.array_equal(values.astype(former.dtype), values)
+        with target.open("wb") as stream:
+            np.save(stream, values.astype(former.dtype if fits else np.int32).reshape(former.shape))
+        return
     mode, palette, file_format, alpha, extras = "RGB" if values.max() >= COLOUR else "L", None, "PNG", None, {}
     if like:
         with opened(like) as model:

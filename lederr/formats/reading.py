@@ -8,11 +8,11 @@ from pathlib import Path
 from typing import Any, Protocol, TypeVar, cast
 
 from lederr.formats.classes import ClassList, read_class_list
-from lederr.formats.faults import FaultCause, Notes, counted
+from lederr.formats.faults import FaultCause, Notes, counted, some
 from lederr.formats.images import Header, ImageFolder, leads_outside, read_header
-from lederr.formats.names import NameIndex, child
+from lederr.formats.names import NameIndex, child, relative_name
 from lederr.formats.options import DataOptions
-from lederr.formats.text import to_number
+from lederr.formats.text import read_start, to_number
 from lederr.structures import Classes, Dataset, Entry, ImageInfo, Layer, Task
 from lederr.structures.dataset import IMAGE_SUFFIXES, image_stem
 from lederr.support.errors import InputError
@@ -22,8 +22,17 @@ T = TypeVar("T")
 Changes = Iterable[tuple[Entry, Layer]]  # an entry as it was read, and its new labels
 Size = tuple[int, int]  # width, height
 
+NOMINAL_SIZE = (640, 640)  # of images that are absent, where the labels are shares of their size
 CLASS_LISTS = ("classes.txt", "obj.names", "classes.names", "labelmap.txt", "class_names.txt", "objectInfo150.txt",
-                "class_dict.csv", "label_colors.txt")  # fmt: skip
+                "class_dict.csv", "label_colors.txt", "label_names.txt")  # fmt: skip
+
+
+class NoLabels(InputError):
+    """Nothing here can be read as labels. They may be in a form that `lookalikes` knows."""
+
+
+def several_datasets(path: Path, found: Iterable[Path]) -> InputError:
+    return InputError(path, f"holds several datasets ({some(relative_name(one, path) for one in found)}); name one")
 
 
 class Writer(Protocol):
@@ -46,6 +55,8 @@ class Sign(Enum):
     FILE = auto()  # a single file's name or content
     LAYOUT = auto()  # folders or files that no other format has
     CONTENT = auto()  # what a sample of the files holds
+    MASKS = auto()  # masks that are named as such, beside their images
+    RECORDS = auto()  # a labelling tool's own files, which often stay beside what was converted from them
     SUFFIXES = auto()  # most files are of its kind
 
 
@@ -58,7 +69,7 @@ class Format:
     title: str
     signs: Signs
     read: Callable[["Reading"], Dataset]  # ends in `Reading.dataset`, which takes the writer for these very files
-    single_file: bool = False  # written as one file, not as a folder
+    single_file: bool = False  # a file that was named is written as one file, not as a folder
     exclusive: bool = False  # a pixel holds one object only
     numbers_classes: bool = True  # False where only a class list gives the classes an order
     splits: Callable[[Path], Mapping[str, str]] | None = None  # image stem -> split, where files list that
@@ -108,9 +119,9 @@ class Reading(Notes):
             raise InputError(self.path, f"{format_name} labels serve --task {' or '.join(possible)}, not {task}")
         return task
 
-    def class_list(self, *folders: Path) -> ClassList | None:
+    def class_list(self, *folders: Path, names: Sequence[str] = CLASS_LISTS) -> ClassList | None:
         """--classes, or else a class list that lies in one of `folders`."""
-        found = (child(folder, *CLASS_LISTS) for folder in folders)
+        found = (child(folder, *names) or _labelme_list(folder) for folder in folders)
         self.class_file = self.options.classes or next(filter(None, found), None)
         return read_class_list(self.class_file) if self.class_file else None
 
@@ -181,11 +192,11 @@ class Reading(Notes):
         self.fault(cause, file, f"has {header.width} × {header.height} pixels, its labels {size[0]} × {size[1]}")
         return header.fits(*size, turned=False) or header.fits(*size, turned=True)
 
-    def nothing_usable(self) -> InputError:
+    def nothing_usable(self, cause: str = "holds no labelled image") -> InputError:
         if not self.faults:
-            return InputError(self.path, "holds no labelled image")
-        first = self.faults[0]
-        return InputError(first.file, f"{first.detail or first.cause}; nothing else in {self.path} can be used")
+            return NoLabels(self.path, cause)
+        first = next((fault for fault in self.faults if fault.cause != FaultCause.MISSING_IMAGE.text), self.faults[0])
+        return NoLabels(first.file, f"{first.detail or first.cause}; nothing else in {self.path} can be used")
 
     def dataset(
         self, task: Task, classes: Classes, entries: Sequence[Entry], files: Iterable[Path], writer: Writer
@@ -202,6 +213,12 @@ class Reading(Notes):
             self.notice(f"None of the images was found in a usable state under {self.folder.root}; check --images.")
         dataset = ReadDataset(task, classes, entries, files=list(files), faults=self.faults, notices=self.notices)
         return replace(dataset, path=self.path, writer=writer, unaudited=self.unaudited, nominal=self.nominal)
+
+
+def _labelme_list(folder: Path) -> Path | None:
+    """Too many other things are called labels.txt to go by the name alone."""
+    file = child(folder, "labels.txt")
+    return file if file and read_start(file).lstrip().startswith(("__ignore__", "_background_")) else None
 
 
 def declared_size(width: Any, height: Any) -> Size | None:

@@ -149,15 +149,21 @@ def as_utf8(data: bytes, path: Path) -> bytes:
 
 def parse_json(data: bytes, source: Path | str) -> Any:
     """Plain values. Takes NaN and Infinity, as Python writes them."""
+    with json_errors(source), collector_paused():
+        try:
+            return msgspec.json.decode(data)
+        except msgspec.DecodeError:
+            return json.loads(data, strict=False)
+
+
+@contextmanager
+def json_errors(source: Path | str) -> Iterator[None]:
+    """Turns all that parsing can raise into an InputError."""
     try:
-        with collector_paused():
-            try:
-                return msgspec.json.decode(data)
-            except msgspec.DecodeError:
-                return json.loads(data, strict=False)
+        yield
     except json.JSONDecodeError as error:
         place = f"line {error.lineno}, column {error.colno}"
-        cause = f"is not valid JSON: {error.msg.removesuffix(' at')} at {place}" if data.strip() else "is empty"
+        cause = f"is not valid JSON: {error.msg.removesuffix(' at')} at {place}" if error.doc.strip() else "is empty"
         raise InputError(source, cause) from error
     except RecursionError as error:
         raise InputError(source, "is nested too deeply: past the limit of about 1,000 levels") from error

@@ -1,16 +1,19 @@
 """Pascal VOC's folders: Annotations, SegmentationClass, SegmentationObject, ImageSets and JPEGImages."""
 
+import re
 from dataclasses import replace
 from pathlib import Path
 
 from lederr.formats.classes import ClassList, is_background, make_classes, names_nothing
 from lederr.formats.editing import TreeWriter
 from lederr.formats.faults import FaultCause
-from lederr.formats.images import ImageFolder, image_files
-from lederr.formats.label_maps import MapFile, map_entries, masks_with_images
+from lederr.formats.images import ImageFolder
+from lederr.formats.label_maps import MapFile, map_entries, mask_files, masks_with_images
 from lederr.formats.names import child, folded, relative_name, spread
+from lederr.formats.rasters import is_array_file
 from lederr.formats.reading import Format, Reading, Sign, Signs
 from lederr.formats.text import read_lines, read_start
+from lederr.formats.twins import with_twins
 from lederr.formats.voc.boxes import VOC_CLASSES, read_boxes
 from lederr.formats.voc.masks import PALETTE, VOC_VOID, ObjectFile
 from lederr.structures import Classes, Dataset, Entry, Task
@@ -68,7 +71,7 @@ def read_voc(reading: Reading) -> Dataset:
     beside = (home.parent,) if folder == home else ()
     images = next(filter(None, (child(at, "JPEGImages", "images") for at in (home, *beside))), None)
     reading.look_for_images(images or (folder if task is Task.BOXES else None), turned=task is Task.BOXES)
-    files = _xml_files(folder) if task is Task.BOXES else image_files(folder)
+    files = _xml_files(folder) if task is Task.BOXES else mask_files(folder)
     if path.is_file():
         files = _listed_files(reading, files, folder) if is_split_list(path) else [path]
     listed = reading.class_list(folder, home)
@@ -77,7 +80,8 @@ def read_voc(reading: Reading) -> Dataset:
         classes = make_classes(names, range(len(names)), reading.options)
         classes = classes if listed or tuple(names) == VOC_CLASSES else replace(classes, ids=())
     else:
-        listed = listed or _usual_classes(reading, folders)
+        if not listed and not any(map(is_array_file, files)):  # VOC's own masks are pictures
+            listed = _usual_classes(reading, folders)
         classes, entries = _read_masks(reading, task, files, folders, listed)
         files += [entry.labels.class_mask.path for entry in entries if isinstance(entry.labels, ObjectFile)]
 
@@ -90,7 +94,7 @@ def read_voc(reading: Reading) -> Dataset:
         kept = [file for at in (*folders.values(), child(home, "ImageSets")) if at for file in visible_files(at)]
         lists = [file for file in home.iterdir() if file.suffix.lower() in (".txt", ".pbtxt")]
         writer = TreeWriter.of(reading, home, [*kept, *lists])
-    return reading.dataset(task, classes, entries, files, writer)
+    return reading.dataset(task, classes, entries, files, writer if task is Task.BOXES else with_twins(writer, files))
 
 
 def _listed_files(reading: Reading, files: list[Path], folder: Path) -> list[Path]:
@@ -122,7 +126,8 @@ def _read_masks(
     if not masks:
         raise reading.nothing_usable()
     ignore = reading.options.ignore
-    if ignore is None and not (listed and len(listed.names) <= 2):  # with two classes, 255 may be the object
+    # With two classes, 255 may be the object. In LabelMe's arrays, void is −1.
+    if ignore is None and not (listed and len(listed.names) <= 2) and not is_array_file(masks[0][0]):
         ignore = VOC_VOID
     if listed and all(name in VOC_CLASSES or names_nothing(name) for name in listed.names):
         listed = replace(listed, stuff=frozenset(filter(names_nothing, listed.names)))
@@ -130,7 +135,7 @@ def _read_masks(
         return map_entries(reading, masks, listed, ignore)
     if Task.SEMANTIC not in folders:
         raise InputError(folders[task], "needs SegmentationClass beside it, which tells each object's class")
-    class_masks, paired = ImageFolder(folders[Task.SEMANTIC]), []
+    class_masks, paired = ImageFolder(folders[Task.SEMANTIC], mask_files(folders[Task.SEMANTIC])), []
     for file, image in masks:
         if len(found := class_masks.find(relative_name(file, folders[task]))) == 1:
             paired.append((file, found[0], image))
@@ -158,7 +163,9 @@ def _devkit_years(reading: Reading) -> list[Path]:
 
 def _has_annotations(reading: Reading) -> bool:
     sample = spread(reading.files_ending(".xml"), 5)
-    return has_voc_masks(reading.path) or any("<annotation" in read_start(file).lower() for file in sample)
+    return has_voc_masks(reading.path) or any(
+        re.search(r"<annotation(?!s\b)", read_start(file).lower()) for file in sample
+    )
 
 
 def _listed_splits(path: Path) -> dict[str, str]:
