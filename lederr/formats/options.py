@@ -22,6 +22,7 @@ class DataOptions:
     exif_rotation: bool | None = None
     audit_crowds: bool = False
     yolo_rows: Literal["pose", "oriented", "polygons"] | None = None
+    label_boxes: BoxForm | None = None
     prediction_classes: Path | None = None
     prediction_boxes: BoxForm | None = None
     prediction_ids: Literal["id", "name"] | None = None

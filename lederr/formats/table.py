@@ -5,14 +5,20 @@ from collections import defaultdict
 from dataclasses import replace
 from pathlib import Path
 
+from lederr.formats.box_tables.reader import BOX_TABLES
 from lederr.formats.cityscapes.reader import CITYSCAPES
 from lederr.formats.coco.panoptic import PANOPTIC
 from lederr.formats.coco.reader import COCO
-from lederr.formats.faults import some
+from lederr.formats.cvat import CVAT
+from lederr.formats.huggingface.reader import HUGGING_FACE
 from lederr.formats.instance_maps import INSTANCE_MAPS
 from lederr.formats.label_maps import LABEL_MAPS
-from lederr.formats.names import relative_name
-from lederr.formats.reading import Format, Reading, Sign
+from lederr.formats.label_studio.reader import LABEL_STUDIO
+from lederr.formats.labelme import LABELME
+from lederr.formats.lookalikes import as_other_form
+from lederr.formats.named_rows.dota import DOTA
+from lederr.formats.named_rows.kitti import KITTI
+from lederr.formats.reading import Format, NoLabels, Reading, Sign, several_datasets
 from lederr.formats.voc.reader import VOC
 from lederr.formats.yolo.reader import YOLO
 from lederr.structures import Dataset, ImageInfo, Task
@@ -20,6 +26,13 @@ from lederr.support.errors import InputError
 
 # Of two formats with an equally strong sign, the earlier is read.
 FORMATS = (
+    CVAT,
+    LABEL_STUDIO,
+    LABELME,
+    HUGGING_FACE,
+    KITTI,
+    DOTA,
+    BOX_TABLES,
     VOC,
     CITYSCAPES,
     YOLO,
@@ -32,18 +45,30 @@ _SPLIT_FOLDER = re.compile(r"(train(ing)?|val(id(ation)?)?|test(ing)?)[-_]?\d*",
 
 
 def read_any(reading: Reading) -> Dataset:
+    try:
+        found = _recognised(reading)
+        if isinstance(found, Format):
+            return replace(found.read(reading), format=found.name)
+    except InputError as error:
+        if other := as_other_form(reading, error):
+            raise other from error
+        raise
+    return read_any(replace(reading, path=found))
+
+
+def _recognised(reading: Reading) -> Format | Path:
+    """The format, or the one dataset that lies further in."""
     path = reading.path
-    signs = (Sign.LAYOUT, Sign.CONTENT, Sign.SUFFIXES) if path.is_dir() else (Sign.FILE,)
+    signs = [sign for sign in Sign if (sign is not Sign.FILE) == path.is_dir()]
     for form, test in ((form, form.signs[sign]) for sign in signs for form in FORMATS if sign in form.signs):
         if (found := test(reading)) is True:
-            return replace(form.read(reading), format=form.name)
+            return form
         if found and len(found) > 1:
-            names = some(relative_name(dataset, path) for dataset in found)
-            raise InputError(path, f"holds several datasets ({names}); name one")
+            raise several_datasets(path, found)
         if found:
-            return read_any(replace(reading, path=found[0]))
+            return found[0]
     cause = "holds no labels in a known format" if path.is_dir() else "is in no known format"
-    raise InputError(path, f"{cause}; lederr reads {', '.join(form.title for form in FORMATS)}")
+    raise NoLabels(path, f"{cause}; lederr reads {', '.join(sorted((form.title for form in FORMATS), key=str.lower))}")
 
 
 def format_of(dataset: Dataset) -> Format | None:
@@ -53,7 +78,9 @@ def format_of(dataset: Dataset) -> Format | None:
 def output_in(dataset: Dataset, folder: Path) -> Path:
     """What to give `write_labels` so that the labels land in `folder`."""
     form = format_of(dataset)
-    return folder / (dataset.path.name if dataset.path else "labels.json") if form and form.single_file else folder
+    if not (form and form.single_file) or (dataset.path and dataset.path.is_dir()):
+        return folder
+    return folder / (dataset.path.name if dataset.path else "labels.json")
 
 
 def is_exclusive(dataset: Dataset) -> bool:

@@ -6,16 +6,16 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 
-from lederr.formats.classes import ClassList, class_finder, is_background, tidied
-from lederr.formats.faults import FaultCause, LabelError, counted, some
+from lederr.formats.classes import ClassList, class_finder, distinct_names, is_background, tidied
+from lederr.formats.faults import FaultCause, LabelError, counted
 from lederr.formats.geometry import framed
 from lederr.formats.left_out import LeftOut
 from lederr.formats.limits import check_pixels
-from lederr.formats.names import folded, parts_of, relative_name
+from lederr.formats.markup import text_of
+from lederr.formats.names import parts_of, relative_name
 from lederr.formats.packing import packed
 from lederr.formats.reading import Reading, Size, declared_size
 from lederr.formats.text import shown
-from lederr.formats.voc.markup import text_of
 from lederr.formats.voc.xml import XmlFile, box_of, corners_of, objects, read_xml
 from lederr.structures import Box, Entry, ImageInfo, Region
 from lederr.structures.dataset import IMAGE_SUFFIXES, image_stem
@@ -113,13 +113,7 @@ def _readings(corners: Box | None) -> tuple[Box, ...]:
 
 
 def _names(reading: Reading, used: Counter[str]) -> list[str]:
-    """Sorted. `Car` and `car` are one class, under its commonest spelling; the letters `A` and `a` are two."""
-    spellings: dict[str, str] = {}
-    for name, _ in used.most_common():
-        spellings.setdefault(folded(name) if len(name) > 2 else name, name)
-    names = sorted(spellings.values())
-    if merged := sorted(used.keys() - set(names)):
-        reading.notice(f"Read as a class that differs only in letter case: {some(merged)}. --classes keeps them apart.")
+    names = distinct_names(used, reading)
     return list(VOC_CLASSES) if len(names) >= 10 and set(names) <= set(VOC_CLASSES) else names
 
 

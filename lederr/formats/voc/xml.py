@@ -1,5 +1,6 @@
 """One image's XML file. VOC counts pixels from 1 and includes the last, so `xmin` is the box's left edge plus one."""
 
+import math
 import re
 from collections.abc import Iterator
 from contextlib import suppress
@@ -8,13 +9,16 @@ from xml.etree.ElementTree import Element, SubElement
 
 from lederr.formats.editing import Edits, Output, shuffled
 from lederr.formats.limits import MAX_POLYGON_POINTS, OverLimit
+from lederr.formats.marks.shapes import Rotated
+from lederr.formats.markup import XmlTree, part, tag_of, text_of
 from lederr.formats.packing import PackedLayer
 from lederr.formats.text import spelled, to_number
-from lederr.formats.voc.markup import XmlTree, part, tag_of, text_of
-from lederr.structures import Box, ImageInfo, Layer
+from lederr.noise.shapes import moved_region
+from lederr.structures import Box, ImageInfo, Layer, Region
 from lederr.support.errors import InputError
 
 _CORNERS = ("xmin", "ymin", "xmax", "ymax")
+_TURNED = ("cx", "cy", "w", "h", "angle")
 _COORDINATE = re.compile(r"([xy])\d*")
 
 
@@ -36,11 +40,22 @@ def _coordinates(polygon: Element | None) -> Iterator[tuple[str, Element]]:
             yield match[1], element
 
 
+def _turned_box(element: Element) -> Rotated | None:
+    """roLabelImg's <robndbox>."""
+    if not any(texts := [text_of(element, "robndbox", tag) for tag in _TURNED]):
+        return None
+    x, y, width, height, radians = map(to_number, texts)
+    return Rotated(x, y, width, height, math.degrees(radians))
+
+
 def corners_of(element: Element) -> Box:
     """As the file spells them."""
     if any(texts := [text_of(element, "bndbox", corner) for corner in _CORNERS]):
         left, top, right, bottom = map(to_number, texts)
         return left, top, right, bottom
+    if turned := _turned_box(element):
+        left, top, right, bottom = turned.extent
+        return left + 1, top + 1, right, bottom
     points = [(axis, to_number(text_of(value))) for axis, value in _coordinates(part(element, "polygon"))]
     if len(points) > 2 * MAX_POLYGON_POINTS:
         raise OverLimit(f"has a polygon past the limit of {MAX_POLYGON_POINTS:,} points")
@@ -68,7 +83,8 @@ class XmlFile(PackedLayer, frozen=True, gc=False, eq=False):
         for place, region in edits.reclassed.items():
             _set(elements[place], "name", output.classes.names[region.category])
         for place, region in edits.reshaped.items():
-            self._move(elements[place], region.box)
+            if not _turn(elements[place], region.box, image) or part(elements[place], "bndbox") is not None:
+                self._move(elements[place], region.box)
         for region in edits.added:
             added.append(element := Element("".join(markup.root.tag.rpartition("}")[:2]) + "object"))
             _set(element, "name", output.classes.names[region.category])
@@ -96,6 +112,20 @@ class XmlFile(PackedLayer, frozen=True, gc=False, eq=False):
             bndbox = _set(element, "bndbox", None)
             for tag, corner in zip(_CORNERS, corners, strict=True):
                 _set(bndbox, tag, spelled(corner, self.decimals))
+
+
+def _turn(element: Element, box: Box, image: ImageInfo) -> bool:
+    """Fit a <robndbox> into `box`. False where the object has no sound one."""
+    with suppress(ValueError):
+        if former := _turned_box(element):
+            stretched = moved_region(Region(0, box, former.outline(image)), box, image.shape)
+            new = Rotated.fitted(stretched, image, former)
+            for tag, value in zip(
+                _TURNED, (new.x, new.y, new.width, new.height, math.radians(new.degrees)), strict=True
+            ):
+                _set(_set(element, "robndbox", None), tag, spelled(value, 6))
+            return True
+    return False
 
 
 def _set(parent: Element, tag: str, text: str | None) -> Element:

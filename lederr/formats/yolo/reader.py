@@ -9,9 +9,11 @@ from lederr.formats.faults import FaultCause, LabelError, counted
 from lederr.formats.geometry import checked_ring, clipped, framed
 from lederr.formats.left_out import LeftOut
 from lederr.formats.limits import MAX_CLASSES
+from lederr.formats.named_rows.signs import holds_named_rows
 from lederr.formats.names import spread
 from lederr.formats.packing import packed
-from lederr.formats.reading import Format, Reading, Sign, Signs
+from lederr.formats.reading import NOMINAL_SIZE, Format, Reading, Sign, Signs
+from lederr.formats.yolo.keypoints import are_keypoints
 from lederr.formats.yolo.layout import Layout, class_homes, find_settings, label_files, read_layout
 from lederr.formats.yolo.pairs import pair
 from lederr.formats.yolo.rows import (
@@ -31,7 +33,6 @@ from lederr.structures.boxes import bounds
 from lederr.support.errors import InputError
 from lederr.support.progress import track
 
-_NOMINAL_SIZE = (640, 640)
 _A_LITTLE = 0.1  # of the image; a value further out is a fault
 
 
@@ -42,7 +43,7 @@ def read_yolo(reading: Reading) -> Dataset:
     if not any(images):
         reading.nominal = True
         reading.notice("No images were found, so each counts as 640 × 640 pixels; --images gives their sizes.")
-        images = [reading.image(name, None, _NOMINAL_SIZE) for name, _, _ in pairs]
+        images = [reading.image(name, None, NOMINAL_SIZE) for name, _, _ in pairs]
     pages = []
     for (name, file, _), image in track(zip(pairs, images, strict=True), "Reading label files", len(pairs)):
         if image is None:
@@ -99,6 +100,12 @@ def _shape(reading: Reading, layout: Layout, rows: list[TextRow]) -> RowForm | N
         numbers[5] > 1.5 and numbers[5].is_integer() for numbers in long
     ):
         return None  # a confidence and a track id
+    if len({len(numbers) for numbers in long}) == 1 and are_keypoints(long):
+        reading.notice(
+            "Each row's points lie in the box of its first four numbers, so the rows are read as boxes with "
+            "keypoints; data.yolo_rows=polygons reads outlines."
+        )
+        return RowForm.POSE
     return RowForm.ORIENTED if all(len(numbers) in (8, 9) for numbers in long) else RowForm.POLYGONS
 
 
@@ -163,7 +170,12 @@ class _Converter:
 
 
 def _texts(reading: Reading) -> list[Path]:
-    return label_files(reading.files)
+    """None where the rows name their class, as DOTA's do, which Roboflow also puts beside a data.yaml."""
+    texts = label_files(reading.files)
+    for file in (sample := spread(texts, 200)):
+        if looks_like_rows(file) and not holds_named_rows(file):
+            return texts
+    return [] if any(map(holds_named_rows, sample)) else texts
 
 
 _SIGNS: Signs = {

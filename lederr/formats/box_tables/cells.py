@@ -1,0 +1,145 @@
+"""A CSV file as spreadsheets save it: its rows with their places in the text, and their cells."""
+
+import csv
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from lederr.formats.box_tables.columns import Columns, columns_of, columns_without_header
+from lederr.formats.limits import MAX_DATASET_BYTES
+from lederr.formats.text import plain, read_exactly, shown, to_number
+from lederr.support.errors import InputError
+
+_LINE = re.compile(r"(?!\Z)[^\r\n]*(?:\r*\n|\r|\Z)")
+_ROWS_ABOVE_HEADER = 12
+_GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")  # its mark may be for decimals or for thousands
+_BLANKS = ("", "na", "n/a", "nan", "null", "none", "-", "#n/a")
+
+
+class Span(NamedTuple):
+    """Of a row."""
+
+    line: int  # from 0
+    start: int
+    end: int  # after its line end
+
+
+class TableForm(NamedTuple):
+    delimiter: str
+    columns: Columns
+    body: Span  # the header's; of no length where there is none
+
+
+def _rows(content: str, delimiter: str, after: Span) -> Iterator[tuple[Span, list[str]]]:
+    """Raises ValueError for quotes that do not close."""
+    start = end = after.end
+    line = first = after.line + 1
+
+    def lines() -> Iterator[str]:
+        nonlocal end
+        for found in _LINE.finditer(content, after.end):
+            end = found.end()
+            yield plain(found[0])
+
+    reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True, strict=True)
+    try:
+        for cells in reader:
+            yield Span(line, start, end), [cell.strip() for cell in cells]
+            start, line = end, first + reader.line_num
+    except csv.Error as error:
+        raise ValueError(f"line {line + 1} is not valid CSV, perhaps for a stray quote: {error}") from error
+
+
+def form_of(content: str) -> TableForm | None:
+    """The delimiter is the one that makes some early row a header."""
+    top = Span(-1, 0, int(content.startswith("\ufeff")))
+    for delimiter in ",;\t|":
+        with suppress(ValueError):
+            before = top
+            for span, cells in islice(_rows(content[: 1 << 16], delimiter, top), _ROWS_ABOVE_HEADER):
+                if columns := columns_of(cells):
+                    return TableForm(delimiter, columns, span)
+                if columns := columns_without_header(cells):
+                    return TableForm(delimiter, columns, before)
+                if sum(map(bool, cells)) > 3:  # neither a title nor a row without a box
+                    break
+                before = before if len(cells) == 6 else span
+    return None
+
+
+def is_blank(cell: str) -> bool:
+    return cell.lower() in _BLANKS
+
+
+class Table:
+    def __init__(self, path: Path) -> None:
+        self.path, self.text = path, read_exactly(path, MAX_DATASET_BYTES)
+        if not (form := form_of(self.text.content)):
+            raise InputError(path, "has no header that names an image and a box")
+        self.delimiter, self.columns, self._body = form
+        delimiter = re.escape(self.delimiter)
+        self._cell = re.compile(rf'{delimiter}( *)("(?:[^"]|"")*"|[^{delimiter}]*)')
+
+    def rows(self) -> Iterator[tuple[Span, list[str]]]:
+        """Without blank rows, remarks, and the headers that joining files leaves inside."""
+        try:
+            for span, cells in _rows(self.text.content, self.delimiter, self._body):
+                is_remark = any(cells[:1]) and cells[0].startswith("#") and not any(cells[2:])
+                if any(cells) and not is_remark and tuple(cells) != self.columns.headings:
+                    yield span, self._padded(cells)
+        except ValueError as error:
+            raise InputError(self.path, str(error)) from error
+
+    def _padded(self, cells: list[str]) -> list[str]:
+        return cells + [""] * (self.columns.count - len(cells))
+
+    @cached_property
+    def images(self) -> dict[str, list[Span]]:
+        """Each image's rows, wherever they lie."""
+        found = defaultdict(list)
+        for span, cells in self.rows():
+            found[cells[self.columns.file]].append(span)
+        return dict(found)
+
+    def source(self, span: Span) -> str:
+        return self.text.content[span.start : span.end].rstrip("\r\n\x1a")
+
+    def cells(self, span: Span) -> list[str]:
+        return self._padded(next(_rows(self.source(span), self.delimiter, Span(0, 0, 0)))[1])
+
+    @cached_property
+    def decimal_mark(self) -> str | None:
+        """None where no number tells."""
+        places = self.columns.numbers if len(self.columns.numbers) > 1 else ()
+        cells = [row[at] for _, row in islice(self.rows(), 2000) for at in places]
+        marks = Counter(
+            found[0] for cell in cells if not _GROUPED.fullmatch(cell) and (found := re.search(r"[.,](?=\d*$)", cell))
+        )
+        grouped = Counter(found[1] for found in map(_GROUPED.fullmatch, cells) if found)
+        marks = marks or (grouped if 2 * grouped.total() > len(cells) else marks)
+        return marks.most_common(1)[0][0] if marks else None
+
+    def number(self, cell: str) -> float:
+        mark = self.decimal_mark
+        if mark is None and self.delimiter != "," and (found := _GROUPED.fullmatch(cell)):
+            raise ValueError(f"the {found[1]!r} in {shown(cell)} may mark decimals or thousands")
+        if mark and not cell.replace(".", "", mark == ".").isdecimal():
+            thousands = ",."[mark == ","]
+            cell = re.sub(rf"(?<=\d)[{thousands}\s'](?=\d{{3}}(?!\d))", "", cell) if cell[:1] != "0" else cell
+            cell = cell.replace(mark, ".")
+        return to_number(cell)
+
+    def with_cells(self, source: str, values: Mapping[int, str]) -> str:
+        """A row's text with other values. A cell keeps its quotes, and gets some where it needs them."""
+        cells = self._cell.findall(self.delimiter + source)
+        cells += [("", "")] * (max(values, default=0) + 1 - len(cells))
+        for at, value in values.items():
+            margin, former = cells[at]
+            is_quoted = former.startswith('"') or any(sign in value for sign in (self.delimiter, '"', "\n", "\r"))
+            cells[at] = margin, '"' + value.replace('"', '""') + '"' if is_quoted else value
+        return self.delimiter.join(margin + cell for margin, cell in cells)
