@@ -20,6 +20,13 @@ def shared_data():
     return folder
 
 
+@pytest.fixture
+def image_cache(tmp_path_factory, monkeypatch):
+    """Keeps the images that are unpacked from label files out of the user's own cache."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(folder := tmp_path_factory.getbasetemp() / "cache"))
+    return folder
+
+
 @pytest.fixture(scope="session")
 def cli():
     """Run `lederr` as a real process, and check its exit status."""

@@ -32,8 +32,10 @@ class Items(list[Any]):
     ) -> None:
         """`kept` replaces items by their positions. Those of `gone` that it lacks are removed."""
         removed = set(gone) - kept.keys()
-        self.origins = [at for at in range(len(former)) if at not in removed]
-        super().__init__([*(kept.get(at, former[at]) for at in self.origins), *added])
+        staying = [at for at in range(len(former)) if at not in removed]
+        known = former.origins if isinstance(former, Items) else range(len(former))
+        self.origins: list[int] = [known[at] for at in staying if at < len(known)]
+        super().__init__([*(kept.get(at, former[at]) for at in staying), *added])
 
 
 class JsonText:

@@ -39,12 +39,13 @@ def _rows(content: str, delimiter: str, after: Span) -> Iterator[tuple[Span, lis
     """Raises ValueError for quotes that do not close."""
     start = end = after.end
     line = first = after.line + 1
+    padding = re.compile(rf'" +(?=[\r\n{re.escape(delimiter)}]|\Z)')
 
     def lines() -> Iterator[str]:
         nonlocal end
         for found in _LINE.finditer(content, after.end):
             end = found.end()
-            yield plain(found[0])
+            yield padding.sub('"', plain(found[0]))
 
     reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True, strict=True)
     try:
@@ -83,7 +84,7 @@ class Table:
             raise InputError(path, "has no header that names an image and a box")
         self.delimiter, self.columns, self._body = form
         delimiter = re.escape(self.delimiter)
-        self._cell = re.compile(rf'{delimiter}( *)("(?:[^"]|"")*"|[^{delimiter}]*)')
+        self._cell = re.compile(rf'{delimiter}( *)("(?:[^"]|"")*" *|[^{delimiter}]*)')
 
     def rows(self) -> Iterator[tuple[Span, list[str]]]:
         """Without blank rows, remarks, and the headers that joining files leaves inside."""

@@ -167,6 +167,9 @@ class Ellipse(Rotated):
             found = cv2.fitEllipse(points.astype(np.float32))
             if np.isfinite([*found[0], *found[1], found[2]]).all():
                 ellipse = cls._turned_like(found, former.degrees if isinstance(former, Rotated) else 0.0)
+                if not ellipse.degrees % 90:  # its box tells its size more exactly than a fit
+                    box = cls.within(region.box)
+                    ellipse = cls._turned_like(((box.x, box.y), (box.width, box.height), 0), ellipse.degrees)
                 if ellipse.follows(region, image):
                     return ellipse
         return cls.within(region.box)

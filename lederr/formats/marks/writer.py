@@ -17,9 +17,10 @@ from lederr.formats.packing import PackedLayer
 from lederr.formats.reading import Changes, Reading
 from lederr.noise.shapes import moved_region
 from lederr.structures import VOID, Dataset, Entry, ImageInfo, Layer, Region, Task
-from lederr.structures.dataset import IMAGE_SUFFIXES
 
 T = TypeVar("T")
+
+_TEXT_SUFFIXES = (".csv", ".json", ".jsonl", ".md", ".names", ".pbtxt", ".tsv", ".txt", ".xml", ".yaml", ".yml")
 
 
 class MarkedLayer(PackedLayer, frozen=True, gc=False, eq=False):
@@ -155,9 +156,8 @@ class MarkWriter:
 
 
 def tree_of(reading: Reading, labels: Sequence[Path], entries: Sequence[Entry]) -> TreeWriter:
-    """Labels and what lies at the top of the folder are copied. The rest, which may be large, is linked."""
-    tops = [file for file in reading.files if file.parent == reading.home and file.suffix.lower() not in IMAGE_SUFFIXES]
-    copied = dict.fromkeys([*labels, *tops])
+    """All that the folder holds. Text, which someone may edit, is copied; the rest may be large, and is linked."""
+    copied = dict.fromkeys([*labels, *reading.files_ending(*_TEXT_SUFFIXES)])
     images = [entry.image.path for entry in entries if entry.image.path]
     linked = [file for file in (*reading.files, *images) if file not in copied]
     return replace(TreeWriter.of(reading, reading.home, list(copied)), linked=linked)
