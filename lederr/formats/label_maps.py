@@ -99,7 +99,7 @@ def _photos(files: Sequence[Path], root: Path) -> set[Path]:
         is_jpeg, is_paired = suffix in (".jpg", ".jpeg"), stems[own[0].with_suffix("")] > 1
         if is_jpeg and not is_paired and (_is_mask_folder(folder) or folders[folder] > 1):
             continue
-        is_named = folder != root and folded(folder.name) in map(folded, _IMAGE_FOLDERS)
+        is_named = len(folders) > 1 and folder != root and folded(folder.name) in map(folded, _IMAGE_FOLDERS)
         if is_named or all(map(is_photo, spread(own, 3 if len(groups) < 50 else 1))):
             photos.update(own)
     return photos

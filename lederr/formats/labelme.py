@@ -4,7 +4,7 @@ import base64
 import io
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
 from contextlib import suppress
 from functools import partial
 from pathlib import Path, PurePosixPath
@@ -17,7 +17,7 @@ from lederr.formats.embedded import unpacked
 from lederr.formats.images import opened
 from lederr.formats.json_edits import Items, JsonText
 from lederr.formats.marks.collector import Collector, Source
-from lederr.formats.marks.locating import by_folder, image_named, look_near, note_unlabelled, stems_of
+from lederr.formats.marks.locating import by_folder, image_named, look_near, stems_of
 from lederr.formats.marks.mark import Aside, Mark, attempted, box_around_points, class_name, geometry_of, points_of
 from lederr.formats.marks.shapes import Bitmap, Circle, Geometry, Polygon, Rotated, Upright
 from lederr.formats.marks.writer import Change
@@ -37,7 +37,7 @@ _BLANK = {"label": "", "points": [], "group_id": None, "description": "", "shape
 
 def _is_labelme(file: Path) -> bool:
     start = read_start(file).lstrip()
-    return start.startswith("{") and bool(_OWN_KEYS.search(start)) and '"annotations":' not in start
+    return start.startswith("{") and bool(_OWN_KEYS.search(start)) and not re.search(r'"images"\s*:', start)
 
 
 def _label_files(reading: Reading) -> list[Path]:
@@ -50,19 +50,18 @@ def _label_files(reading: Reading) -> list[Path]:
 
 def read_labelme(reading: Reading) -> Dataset:
     collector, stems = Collector(reading, "LabelMe", True, True), stems_of(reading, reading.once(_label_files))
+    taken = set(stems.values())
     for folder, files in by_folder(stems).items():
         paths = [_image_path(_document(reading, file, quiet=True)) for file in spread(files, 3)]
         names = [*(stems[file].rpartition("/")[2] for file in spread(files, 40)), *(path[-1] for path in paths)]
         look_near(reading, folder, names, [path[-2] for path in paths if len(path) > 1], beside=True)
-        found = []
         for file in track(files, "Reading JSON files", len(files)):
             if document := _document(reading, file):
                 size = declared_size(document.get("imageWidth"), document.get("imageHeight"))
-                image = collector.image(*_image(reading, document, stems[file], stems), size)
+                image = collector.image(*_image(reading, document, stems[file], taken), size)
                 collector.add(Source(file, 0, "shape"), image, _marks(document["shapes"], image))
-                found.append(image.path)
-        if reading.path.is_dir():
-            note_unlabelled(reading, found, "a JSON file")
+    if reading.path.is_dir():
+        collector.note_unlabelled("a JSON file")
     return collector.dataset(partial(reading.class_list, *by_folder(stems), reading.home), _rewrite, as_folder=True)
 
 
@@ -84,13 +83,13 @@ def _image_path(document: dict[str, Any]) -> list[str]:
     return parts_of(str(document.get("imagePath") or "")) or [""]
 
 
-def _image(reading: Reading, document: dict[str, Any], stem: str, stems: Mapping[Path, str]) -> tuple[str, Path | None]:
+def _image(reading: Reading, document: dict[str, Any], stem: str, stems: Set[str]) -> tuple[str, Path | None]:
     """By the file's own stem first: `imagePath` is often left over from before a renaming."""
     declared, folder = _image_path(document)[-1], reading.folder
     suffix = own if (own := PurePosixPath(declared).suffix).lower() in IMAGE_SUFFIXES else ".jpg"
     if not (folder and folder.find(stem + suffix)):
         other = "/".join([*stem.split("/")[:-1], declared])
-        if image_stem(other) not in stems.values() and ((folder and folder.find(other)) or reading.known_name(other)):
+        if image_stem(other) not in stems and ((folder and folder.find(other)) or reading.known_name(other)):
             stem = image_stem(other)
         if not (folder and folder.find(stem + suffix)) and isinstance(data := document.get("imageData"), str) and data:
             with suppress(ValueError):
@@ -119,7 +118,7 @@ def _marks(shapes: list[Any], image: ImageInfo) -> list[Mark]:
 
 
 def _geometry(shape: dict[str, Any], image: ImageInfo) -> Geometry | Aside:
-    kind, points = shape.get("shape_type") or "polygon", partial(points_of, shape.get("points"))
+    kind, points = str(shape.get("shape_type") or "polygon").strip().lower(), partial(points_of, shape.get("points"))
     if kind in _LINES:
         return Aside(kind, box_around_points(points()))
     if kind in ("polygon", "quadrilateral"):

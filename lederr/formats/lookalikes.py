@@ -58,6 +58,11 @@ _BY_CONTENT = (
     _keyed("a VoTT export", "export it as Pascal VOC or CSV", "asset", "regions"),
     _keyed("CrowdHuman's ODGT", _CONVERT, "gtboxes"),
     _keyed("a FiftyOne dataset", "export it as fo.types.COCODetectionDataset", "samples", "filepath"),
+    Lookalike(
+        "Hugging Face's rows in one JSON list",
+        "save one row a line, as metadata.jsonl",
+        (r"\A\s*\[", r'"file_name"\s*:', r'"objects"\s*:'),
+    ),
     Lookalike("GeoJSON", _CONVERT, (r'"type"\s*:\s*"Feature(Collection)?"',)),
     Lookalike("VGG Image Annotator's CSV", _EXPORT, (r"\A[^\n]*region_shape_attributes",)),
     Lookalike("Label Studio's CSV", "export it as JSON", (r"\A(?=[^\n]*annotation_id)[^\n]*lead_time",)),

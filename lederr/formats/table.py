@@ -67,6 +67,8 @@ def _recognised(reading: Reading) -> Format | Path:
             raise several_datasets(path, found)
         if found:
             return found[0]
+    if path.is_file() and not path.stat().st_size:
+        raise InputError(path, "is empty")
     cause = "holds no labels in a known format" if path.is_dir() else "is in no known format"
     raise NoLabels(path, f"{cause}; lederr reads {', '.join(sorted((form.title for form in FORMATS), key=str.lower))}")
 

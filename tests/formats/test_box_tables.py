@@ -71,6 +71,25 @@ def test_a_number_that_may_be_thousands_is_read_by_the_others_or_is_a_fault(tmp_
     assert regions(read(put(tmp_path / "a.csv", f"{header}a;x;1,5;1,125;1.200;9")))[0].box == (1.5, 1.125, 1200, 9)
 
 
+@pytest.mark.parametrize("grouped", ['a,x,1,1,"1,200","2,400"', "a;x;1;1;1.200;2.400"])
+def test_grouped_whole_numbers_are_not_taken_for_decimals(grouped, tmp_path):
+    header = HEADER.replace(",", grouped[1])
+    with pytest.raises(InputError, match="decimals or thousands"):
+        read(put(tmp_path / "a.csv", header + grouped))
+    assert regions(read(put(tmp_path / "a.csv", f"{HEADER}a,x,1,1,1\xa0200,9")))[0].box == (1, 1, 1200, 9)
+
+
+def test_titles_and_totals_are_no_images(tmp_path):
+    dataset = load(tmp_path, "Boxes,,,,,,\n\na.jpg,n/a,1,9,9,cat,\na.jpg,1,1,9,9,cat,\nTotal,1,2,18,18,,\nend\n")
+    assert labels_in(dataset) == {"a": [("cat", (1, 1, 9, 9))]}
+    assert sorted(fault.detail[:6] for fault in dataset.faults) == ["line 3", "line 5"]
+
+
+def test_five_numbers_without_a_header_are_refused_as_the_class_may_be_first_or_last(tmp_path):
+    with pytest.raises(InputError, match="its first row"):
+        load(tmp_path, "a.jpg,0,10,20,30,40\n")
+
+
 def test_a_stray_quote_does_not_swallow_rows(tmp_path):
     with pytest.raises(InputError, match="line 2 is not valid CSV"):
         load(tmp_path, f'{HEADER}a.jpg,"cat,1,1,9,9\na.jpg,cat,2,2,9,9\n')

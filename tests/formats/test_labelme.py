@@ -15,10 +15,8 @@ from lederr.structures.masks import Crop, crop_of
 from lederr.support.errors import InputError
 from tests.formats import builders as make
 from tests.formats.builders import causes, photo, put, read, ring, says, scene
-from tests.formats.tool_builders import jpeg_bytes, labelme, labelme_file, pairs, regions, rewritten
+from tests.formats.tool_builders import DIAMOND, jpeg_bytes, labelme, labelme_file, pairs, regions, rewritten
 from tests.formats.tool_builders import labelme_shape as shape
-
-DIAMOND = [[30, 10], [50, 30], [40, 40], [20, 20]]
 
 
 def shapes_in(folder):

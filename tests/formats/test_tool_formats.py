@@ -16,7 +16,7 @@ from tests.formats import builders as make
 from tests.formats.builders import NAMES, causes, put, read, scene
 from tests.formats.test_everywhere import SAVINGS
 from tests.formats.test_fuzzing import fuzz, use
-from tests.formats.tool_builders import TOOLS, labels_in, named, stored
+from tests.formats.tool_builders import EVERY_SHAPE, TOOLS, labels_in, named, stored
 
 pytestmark = pytest.mark.usefixtures("image_cache")
 every_tool = pytest.mark.parametrize("tool", TOOLS)
@@ -136,11 +136,12 @@ def test_however_it_was_saved_it_reads_the_same_and_is_written_so(tool, tmp_path
                 )
 
 
-@every_tool
+@pytest.mark.parametrize("tool", [*TOOLS, *EVERY_SHAPE])
 def test_damaged_labels(tool, tmp_path):
-    path = build(tool, tmp_path / "in", scene(count=2))
-    files = sorted(file for file in (tmp_path / "in").rglob("*") if file.suffix in (*TEXT_SUFFIXES, ".parquet"))
-    fuzz(tool, files, lambda: use(read(path), tmp_path / f"out{path.suffix}"))
+    path = EVERY_SHAPE[tool](tmp_path / "in") if tool in EVERY_SHAPE else build(tool, tmp_path / "in", scene(count=2))
+    assert causes(read(path)) == []
+    files = [file for file in (tmp_path / "in").rglob("*") if file.suffix in (*TEXT_SUFFIXES, ".parquet")]
+    fuzz(tool, sorted(files), lambda: use(read(path), tmp_path / f"out{path.suffix}"))
 
 
 def test_a_class_name_stays_text(tmp_path):

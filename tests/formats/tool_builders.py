@@ -2,6 +2,7 @@
 
 import io
 import json
+from base64 import b64encode
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -228,6 +229,61 @@ TOOLS = {
     "dota": (dota, "dota", "instances"),
     "image folder": (image_folder, "huggingface", "boxes"),
     "parquet": (parquet, "huggingface", "boxes"),
+}
+
+
+DIAMOND = [[30, 10], [50, 30], [40, 40], [20, 20]]
+
+
+def labelme_shapes(root):
+    Image.new("L", (6, 6), 1).save(stream := io.BytesIO(), "PNG")
+    shapes = [
+        labelme_shape("a", "circle", [[30, 30], [36, 38]]),
+        labelme_shape("b", "rotation", DIAMOND, direction=0.785),
+        labelme_shape("a", "mask", [[10, 20], [15, 25]], mask=b64encode(stream.getvalue()).decode(), group_id=1),
+        labelme_shape("a", "polygon", DIAMOND, group_id=1),
+        labelme_shape("b", "point", [[3, 4]]),
+    ]
+    return labelme_file(root / "a.json", shapes, imageData=b64encode(jpeg_bytes()).decode()).parent
+
+
+def cvat_shapes(root):
+    shapes = [
+        '<ellipse label="car" cx="50" cy="40" rx="20" ry="10" rotation="30"/>',
+        '<box label="bus" xtl="20" ytl="30" xbr="60" ybr="40" rotation="10"/>',
+        '<mask label="car" rle="0, 2, 1, 1, 2" left="10" top="20" width="3" height="2" group_id="1"/>',
+        '<polygon label="car" points="1,1;9,1;5,9" group_id="1"/>',
+        '<polyline label="bus" points="1,1;9,1"/>',
+    ]
+    return cvat_file(root, {'name="a.jpg" subset="Train"': shapes}, labels=["car"])
+
+
+def studio_shapes(root):
+    # 32,000 bytes of 255, in one run.
+    brush = {"format": "rle", "rle": [0, 0, 125, 0, 57, 27, 255, 124, 255, 255], "brushlabels": ["a"]}
+    turned = {"x": 40, "y": 10, "width": 30, "height": 20, "rotation": 25}
+    results = [
+        studio_result("b", "brushlabels", brush),
+        studio_result("r", "rectangle", turned),
+        studio_result("r", "labels", turned | {"labels": ["b"]}),
+        studio_result("e", "ellipselabels", {"x": 40, "y": 40, "radiusX": 9, "radiusY": 20, "ellipselabels": ["c"]}),
+        studio_result("k", "keypointlabels", {"x": 5, "y": 5, "width": 1, "keypointlabels": ["d"]}) | {"parentID": "e"},
+        {"from_id": "r", "to_id": "e", "type": "relation"},
+    ]
+    return put(root / "export.json", [studio_task(1, "a.jpg", results)])
+
+
+def rotated_csv(root):
+    return put(root / "a.csv", "id;file;class;cx;cy;w;h;angle\n1;a;x;40,5;35;40;10;90\n2;a;y;9;9;4;4;0\n3;b;;;;;;\n")
+
+
+def outlined_rows(root):
+    objects = [{"bbox": [6, 2, 8, 4], "label": "a", "area": 16.5, "segmentation": [[6, 2, 14, 2, 14, 6]], "id": 1}]
+    return json_lines(root / "metadata.jsonl", [{"file_name": "a.jpg", "width": 99, "height": 80, "objects": objects}])
+
+
+EVERY_SHAPE = {
+    build.__name__: build for build in (labelme_shapes, cvat_shapes, studio_shapes, rotated_csv, outlined_rows)
 }
 
 

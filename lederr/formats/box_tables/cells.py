@@ -2,6 +2,7 @@
 
 import csv
 import re
+import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -10,7 +11,7 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from lederr.formats.box_tables.columns import Columns, columns_of, columns_without_header
+from lederr.formats.box_tables.columns import Columns, columns_of, columns_without_header, names_image
 from lederr.formats.limits import MAX_DATASET_BYTES
 from lederr.formats.text import plain, read_exactly, shown, to_number
 from lederr.support.errors import InputError
@@ -18,6 +19,10 @@ from lederr.support.errors import InputError
 _LINE = re.compile(r"(?!\Z)[^\r\n]*(?:\r*\n|\r|\Z)")
 _ROWS_ABOVE_HEADER = 12
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")  # its mark may be for decimals or for thousands
+_DECIMALS = re.compile(r"[.,](?=\d*$)")
+_THOUSANDS = {  # by the decimal mark
+    mark: re.compile(rf"(?<=\d)[ '{other}](?=\d{{3}}(?!\d))") for mark, other in ((".", ","), (",", "."), (None, ""))
+}
 _BLANKS = ("", "na", "n/a", "nan", "null", "none", "-", "#n/a")
 
 
@@ -67,9 +72,10 @@ def form_of(content: str) -> TableForm | None:
                     return TableForm(delimiter, columns, span)
                 if columns := columns_without_header(cells):
                     return TableForm(delimiter, columns, before)
-                if sum(map(bool, cells)) > 3:  # neither a title nor a row without a box
-                    break
-                before = before if len(cells) == 6 else span
+                if not any(map(names_image, cells[:1])):  # else it is a row without a box, or a spoilt one
+                    if sum(map(bool, cells)) > 3 or before.end < span.start:
+                        break
+                    before = span
     return None
 
 
@@ -90,7 +96,8 @@ class Table:
         """Without blank rows, remarks, and the headers that joining files leaves inside."""
         try:
             for span, cells in _rows(self.text.content, self.delimiter, self._body):
-                is_remark = any(cells[:1]) and cells[0].startswith("#") and not any(cells[2:])
+                is_alone = len(cells) == 1 and not names_image(cells[0])
+                is_remark = is_alone or (any(cells[:1]) and cells[0].startswith("#") and not any(cells[2:]))
                 if any(cells) and not is_remark and tuple(cells) != self.columns.headings:
                     yield span, self._padded(cells)
         except ValueError as error:
@@ -115,25 +122,20 @@ class Table:
 
     @cached_property
     def decimal_mark(self) -> str | None:
-        """None where no number tells."""
+        """None where no number tells: in "1.200" beside whole numbers, the point may as well group thousands."""
         places = self.columns.numbers if len(self.columns.numbers) > 1 else ()
         cells = [row[at] for _, row in islice(self.rows(), 2000) for at in places]
-        marks = Counter(
-            found[0] for cell in cells if not _GROUPED.fullmatch(cell) and (found := re.search(r"[.,](?=\d*$)", cell))
-        )
-        grouped = Counter(found[1] for found in map(_GROUPED.fullmatch, cells) if found)
-        marks = marks or (grouped if 2 * grouped.total() > len(cells) else marks)
-        return marks.most_common(1)[0][0] if marks else None
+        has_whole = any(cell.isdecimal() and cell != "0" for cell in cells)
+        telling = (_DECIMALS.search(cell) for cell in cells if not (has_whole and _GROUPED.fullmatch(cell)))
+        return next((mark for mark, _ in Counter(found[0] for found in telling if found).most_common()), None)
 
     def number(self, cell: str) -> float:
-        mark = self.decimal_mark
+        mark, cell = self.decimal_mark, cell if cell.isascii() else unicodedata.normalize("NFKC", cell)
         if mark is None and self.delimiter != "," and (found := _GROUPED.fullmatch(cell)):
             raise ValueError(f"the {found[1]!r} in {shown(cell)} may mark decimals or thousands")
-        if mark and not cell.replace(".", "", mark == ".").isdecimal():
-            thousands = ",."[mark == ","]
-            cell = re.sub(rf"(?<=\d)[{thousands}\s'](?=\d{{3}}(?!\d))", "", cell) if cell[:1] != "0" else cell
-            cell = cell.replace(mark, ".")
-        return to_number(cell)
+        if not cell.startswith("0"):
+            cell = _THOUSANDS[mark].sub("", cell)
+        return to_number(cell.replace(mark, ".") if mark else cell)
 
     def with_cells(self, source: str, values: Mapping[int, str]) -> str:
         """A row's text with other values. A cell keeps its quotes, and gets some where it needs them."""

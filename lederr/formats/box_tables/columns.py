@@ -1,12 +1,12 @@
 """What a table's columns mean, by the names that TensorFlow, Roboflow, Open Images and people give them."""
 
+import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from lederr.formats.names import folded
-from lederr.formats.text import to_number
-from lederr.structures.dataset import image_stem
+from lederr.structures.dataset import IMAGE_SUFFIXES
 
 _FILES = (
     "filename", "imagefilename", "imagename", "imagefile", "imagepath", "filepath", "file", "image", "imgname",
@@ -73,12 +73,13 @@ def columns_of(cells: Sequence[str]) -> Columns | None:
     return Columns(len(cells), file[0], name, numbers, orders, size, angle, crowd, tuple(cells))
 
 
+def names_image(cell: str) -> bool:
+    return posixpath.splitext(cell)[1].lower() in IMAGE_SUFFIXES
+
+
 def columns_without_header(cells: Sequence[str]) -> Columns | None:
-    """keras-retinanet's, which Roboflow also exports: the file, two corners and the class."""
-    if len(cells) != 6 or image_stem(cells[0].strip()) == cells[0].strip().replace("\\", "/").removeprefix("./"):
+    """keras-retinanet's, which Roboflow also exports: the file, two corners and the class's name."""
+    if len(cells) < 6 or any(cells[6:]) or not names_image(cells[0]):
         return None
-    try:
-        left, top, right, bottom = map(to_number, cells[1:5])
-    except ValueError:
-        return None
-    return Columns(6, 0, 5, (1, 2, 3, 4), ("xyxy",)) if left < right and top < bottom else None
+    numeric = [bool(re.fullmatch(r"[-+]?\d[\d.,\s]*", cell)) for cell in cells[1:6]]
+    return Columns(6, 0, 5, (1, 2, 3, 4), ("xyxy",)) if numeric == [True] * 4 + [False] else None

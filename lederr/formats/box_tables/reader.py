@@ -10,14 +10,15 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lederr.formats.box_tables.cells import Span, Table, form_of
-from lederr.formats.box_tables.marks import RowCoding, numbers_in
+from lederr.formats.box_tables.columns import names_image
+from lederr.formats.box_tables.marks import RowCoding, has_no_label, numbers_in
 from lederr.formats.box_tables.writer import rewrite
 from lederr.formats.classes import ClassList
 from lederr.formats.faults import FaultCause, some
 from lederr.formats.geometry import four_numbers
 from lederr.formats.marks.box_forms import Specimen, decide_box_coding, sampled
 from lederr.formats.marks.collector import Collector, Source
-from lederr.formats.marks.locating import by_folder, image_listed, look_near, note_unlabelled, prefixes_of
+from lederr.formats.marks.locating import by_folder, image_listed, look_near, prefixes_of
 from lederr.formats.marks.mark import ONLY_CLASS
 from lederr.formats.reading import CLASS_LISTS, Format, Reading, Sign, Size, declared_size, several_datasets
 from lederr.formats.text import read_start
@@ -48,7 +49,6 @@ def read_box_tables(reading: Reading) -> Dataset:
     codings: dict[Path, RowCoding] = {}
     owners: dict[str, Path] = {}
     for folder, files in by_folder(prefixes).items():
-        found = []
         for file in files:
             table = Table(file)
             if rival := next((owners[own] for name in table.images if (own := prefixes[file] + name) in owners), None):
@@ -58,10 +58,9 @@ def read_box_tables(reading: Reading) -> Dataset:
             specimens, images = sampled(_images(collector, table, prefixes[file]), partial(_specimens, table))
             coding = codings[file] = _coding(reading, table, specimens)
             for key, image, rows in images:
-                found.append(image.path)
                 if sized := collector.for_shares(image) if coding.boxes.in_shares else image:
                     collector.add(Source(file, key), sized, coding.marks(table, rows, sized))
-        note_unlabelled(reading, found, "a row")
+    collector.note_unlabelled("a row")
     return collector.dataset(partial(_classes, collector), partial(rewrite, codings), as_folder=reading.path.is_dir())
 
 
@@ -69,7 +68,9 @@ def _images(collector: Collector, table: Table, prefix: str) -> Iterator[_Listed
     reading, found = collector.reading, set()
     for key, spans in track(table.images.items(), "Reading the table", len(table.images)):
         rows = [(span, table.cells(span)) for span in spans]
-        if key:
+        name, cells = table.columns.name, rows[0][1]
+        is_summary = len(rows) == 1 and name is not None and not cells[name] and not has_no_label(table, cells)
+        if key and (names_image(key) or not is_summary):
             found.add(file := image_listed(reading, prefix, key))
             yield _Listed(key, collector.image(prefix + key, file, _size(table, rows[0][1])), rows)
         else:
@@ -98,6 +99,8 @@ def _specimens(table: Table, listed: _Listed) -> list[Specimen]:
 
 def _coding(reading: Reading, table: Table, specimens: list[Specimen]) -> RowCoding:
     columns, angles = table.columns, []
+    if not columns.headings:
+        reading.notice("The table has no header, so a row is read as the image, two corners and the class.")
     if columns.name is None:
         unused = some(repr(columns.headings[at]) for at in columns.others)
         advice = f" If one of {unused} holds it, name that column `class`." if unused else ""

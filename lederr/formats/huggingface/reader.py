@@ -1,5 +1,6 @@
 """An image folder with its `metadata.jsonl`, or the Parquet files of a dataset from the Hub."""
 
+import json
 import re
 from collections.abc import Iterator, Mapping
 from functools import partial
@@ -23,7 +24,8 @@ from lederr.structures import Dataset, ImageInfo
 from lederr.support.errors import InputError
 
 _NAME_KEYS = ("file_name", "image_file_name", "filename", "image_path", "image")
-_ROW = re.compile(rf'\{{(?=[^\r\n]*"({"|".join(_NAME_KEYS)})"\s*:\s*")[^\r\n]*\}}\s*?(\r|\n|\Z)')
+_NAME = re.compile(rf'"({"|".join(_NAME_KEYS)})"\s*:\s*"')
+_TWO_LINES = re.compile(r"\{[^\r\n]*\}\s*[\r\n]\{")
 _BOXES = re.compile(rf'"({"|".join(BOX_KEYS)})"\s*:\s*\[')
 _SHARD = re.compile(r"-\d+-of-\d+.*|^\d+$")
 
@@ -38,8 +40,16 @@ def _holds_rows(file: Path) -> bool:
     if is_parquet(file):
         return True
     start = read_start(file).lstrip()
-    is_coco = re.search(r'"(images|categories)"\s*:\s*\[\s*\{|"gtboxes"|"source-ref"', start)
-    return bool(not is_coco and any(map(_ROW.match, start.splitlines()[:3])) and _BOXES.search(start))
+    is_lines = file.suffix.lower() == ".jsonl" or _TWO_LINES.match(start) or _is_one_row(start)
+    return bool(is_lines and _NAME.search(start) and _BOXES.search(start))
+
+
+def _is_one_row(text: str) -> bool:
+    try:
+        row = json.loads(text)
+    except (ValueError, RecursionError):
+        return False
+    return isinstance(row, dict) and "objects" in row and "file_name" in row
 
 
 def _row_files(reading: Reading) -> list[Path]:

@@ -12,6 +12,7 @@ import msgspec
 from lederr.formats.classes import ClassList
 from lederr.formats.faults import FaultCause, LabelError, counted, some
 from lederr.formats.geometry import framed
+from lederr.formats.images import ImageFolder
 from lederr.formats.left_out import LeftOut
 from lederr.formats.limits import check_pixels
 from lederr.formats.marks.mark import Aside, ClassName, Mark, geometry_of, joined, objects_among
@@ -60,6 +61,8 @@ class Collector:
     _spellings: dict[ClassName, int] = field(default_factory=dict, init=False)
     _kinds: dict[ClassName, Counter[type[Geometry]]] = field(default_factory=lambda: defaultdict(Counter), init=False)
     _image_names: Counter[str] = field(default_factory=Counter, init=False)
+    _searched: dict[ImageFolder | None, None] = field(default_factory=dict, init=False)
+    _image_files: set[Path | None] = field(default_factory=set, init=False)
     _are_whole: bool = field(default=True, init=False)
 
     @property
@@ -69,6 +72,8 @@ class Collector:
     def image(self, name: str, file: Path | None, size: Size | None, own: int | str | None = None) -> ImageInfo:
         """Of no pixels where nothing tells its size."""
         self._image_names[name] += 1
+        self._image_files.add(file)
+        self._searched[self.reading.folder] = None
         if (uses := self._image_names[name]) > 1:
             self.reading.fault(FaultCause.REPEATED_NAME, self.reading.path, f"{shown(name)} is listed again")
             own = f"{name} ({uses})"
@@ -86,6 +91,14 @@ class Collector:
         self.reading.nominal = True
         self.reading.notice("No images were found, so each counts as 640 × 640 pixels; --images gives their sizes.")
         return _sized(image, NOMINAL_SIZE)
+
+    def note_unlabelled(self, lack: str) -> None:
+        """The labels do not tell whether anybody looked at the other images in the folders."""
+        folders = () if self.reading.given_images else filter(None, self._searched)
+        found = {file: name for folder in folders for file, name in zip(folder.files, folder.names, strict=True)}
+        if names := [name for file, name in found.items() if file not in self._image_files]:
+            self.reading.unaudited += [name for name in names if name not in self._image_names]
+            self.reading.notice(f"Left out {counted(len(names), 'image')} without {lack}: {some(names, 3)}.")
 
     def add(self, source: Source, image: ImageInfo, marks: Sequence[Mark]) -> None:
         position = len(self._gathered) + len(self._unsized)

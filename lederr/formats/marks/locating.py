@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
-from lederr.formats.faults import counted, some
 from lederr.formats.images import ImageFolder
 from lederr.formats.names import child, folded, parts_of, relative_name, spread
 from lederr.formats.reading import Reading, several_datasets
@@ -59,18 +58,6 @@ def _places(
         yield from ((place, None) for place in (*named, *tops) if place and place != folder and place.is_dir())
     if _LABEL_FOLDER.fullmatch(folder.parent.name) and (images := child(folder.parent.parent, *_IMAGE_FOLDERS)):
         yield images / folder.name, None
-
-
-def note_unlabelled(reading: Reading, labelled: Iterable[Path | None], lack: str) -> None:
-    """The labels do not tell whether anybody looked at these images."""
-    if reading.folder is None or reading.given_images:
-        return
-    seen = set(labelled)
-    if names := [
-        name for name, file in zip(reading.folder.names, reading.folder.files, strict=True) if file not in seen
-    ]:
-        reading.unaudited += names
-        reading.notice(f"Left out {counted(len(names), 'image')} without {lack}: {some(names, 3)}.")
 
 
 def by_folder(files: Iterable[Path]) -> dict[Path, list[Path]]:

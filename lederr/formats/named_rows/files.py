@@ -8,7 +8,7 @@ from pathlib import Path
 
 from lederr.formats.charsets import Text
 from lederr.formats.marks.collector import Collector, Source
-from lederr.formats.marks.locating import by_folder, image_named, look_near, note_unlabelled, stems_of
+from lederr.formats.marks.locating import by_folder, image_named, look_near, stems_of
 from lederr.formats.marks.mark import Mark, geometry_of
 from lederr.formats.marks.shapes import Geometry
 from lederr.formats.marks.writer import Change
@@ -49,7 +49,6 @@ class RowDialect:
         collector, stems = Collector(reading, self.title), stems_of(reading, reading.once(self.label_files))
         for folder, files in by_folder(stems).items():
             look_near(reading, folder, [file.stem for file in files], [folder.name], beside=True)
-            found = []
             for file in track(files, "Reading label files", len(files)):
                 try:
                     marks = self._marks(_lines(read_exactly(file)))
@@ -58,9 +57,8 @@ class RowDialect:
                     continue
                 image = collector.image(*image_named(reading, stems[file], ".png"), None)
                 collector.add(Source(file), image, marks)
-                found.append(image.path)
-            if reading.path.is_dir():
-                note_unlabelled(reading, found, "a label file")
+        if reading.path.is_dir():
+            collector.note_unlabelled("a label file")
         classes = partial(reading.class_list, *by_folder(stems), reading.home)
         return collector.dataset(classes, self._rewrite, as_folder=True)
 
