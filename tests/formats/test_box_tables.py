@@ -103,6 +103,14 @@ def test_a_new_row_follows_its_image_and_fills_the_other_columns(tmp_path):
     assert out.read_text() == "".join([header, *rows[:2], "4,a.jpg,val,x,3,4,5,6,0,\n", rows[2]])
 
 
+def test_a_spoilt_first_row_decides_neither_the_size_nor_a_new_row(tmp_path):
+    rows = "a.jpg,100,2,x,1,1,9,9,stray\n" + "a.jpg,100,80,x,1,1,9,9\n" * 2
+    dataset = load(tmp_path, f"filename,width,height,class,xmin,ymin,xmax,ymax\n{rows}")
+    assert dataset.entries[0].image.shape == (80, 100) and "line 2: 100 × 2 pixels" in dataset.faults[0].detail
+    out = rewritten(dataset, [*regions(dataset), Region(0, (3, 4, 5, 6))], tmp_path / "out.csv")
+    assert out.read_text().endswith(f"{rows}a.jpg,100,80,x,3,4,5,6\n")
+
+
 def test_a_row_without_a_box_lists_an_image_without_objects(tmp_path):
     text = "b.jpg,,,,,\na.jpg,1,1,9,9,cat\n"
     dataset = load(tmp_path, text)

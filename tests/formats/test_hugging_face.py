@@ -84,6 +84,13 @@ def test_a_bad_line_is_a_fault_and_stays(tmp_path):
     assert rewritten(dataset, [], tmp_path / "out.jsonl").read_text().endswith(bad)
 
 
+def test_a_first_row_without_classes_does_not_hide_the_others(tmp_path):
+    file = tools.image_folder(tmp_path, scene()) / "train" / "metadata.jsonl"
+    put(file, file.read_text().replace('"category"', '"x"', 1))
+    dataset = read(tmp_path)
+    assert labels_in(dataset)["img1"] == named(scene())["img1"] and "line 1: its `bbox`" in dataset.faults[0].detail
+
+
 def test_parquet_gives_its_images_and_keeps_its_splits_apart(tmp_path):
     train = tools.parquet(tmp_path, scene()) / "data" / "train-00000-of-00001.parquet"
     put(train.with_name("test-00000-of-00001-0a1b.parquet"), train.read_bytes())

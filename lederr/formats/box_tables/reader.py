@@ -7,6 +7,7 @@ from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
+from statistics import mode
 from typing import NamedTuple
 
 from lederr.formats.box_tables.cells import Span, Table, form_of
@@ -72,7 +73,7 @@ def _images(collector: Collector, table: Table, prefix: str) -> Iterator[_Listed
         is_summary = len(rows) == 1 and name is not None and not cells[name] and not has_no_label(table, cells)
         if key and (names_image(key) or not is_summary):
             found.add(file := image_listed(reading, prefix, key))
-            yield _Listed(key, collector.image(prefix + key, file, _size(table, rows[0][1])), rows)
+            yield _Listed(key, collector.image(prefix + key, file, _size(reading, table, rows)), rows)
         else:
             for span in spans:
                 reading.fault(FaultCause.UNKNOWN_IMAGE, table.path, f"line {span.line + 1} names no image")
@@ -82,11 +83,18 @@ def _images(collector: Collector, table: Table, prefix: str) -> Iterator[_Listed
                 yield _Listed(file.name, collector.image(prefix + file.name, file, None), [])
 
 
-def _size(table: Table, cells: list[str]) -> Size | None:
-    try:
-        return declared_size(*(table.number(cells[at]) for at in table.columns.size)) if table.columns.size else None
-    except ValueError:
-        return None
+def _size(reading: Reading, table: Table, rows: list[tuple[Span, list[str]]]) -> Size | None:
+    """The one that most of an image's rows declare."""
+    sizes: dict[int, Size] = {}
+    for span, cells in rows if table.columns.size else ():
+        with suppress(ValueError):
+            if size := declared_size(*(table.number(cells[at]) for at in table.columns.size)):
+                sizes[span.line] = size
+    usual = mode(sizes.values()) if sizes else None
+    for line, (width, height) in ((line, size) for line, size in sizes.items() if size != usual):
+        detail = f"line {line + 1}: {width} × {height} pixels, unlike the image's other rows"
+        reading.fault(FaultCause.WRONG_SIZE, table.path, detail)
+    return usual
 
 
 def _specimens(table: Table, listed: _Listed) -> list[Specimen]:

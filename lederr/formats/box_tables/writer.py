@@ -28,7 +28,7 @@ class _OtherColumns:
         for span, cells in table.rows():
             is_empty = has_no_label(table, cells)
             self.lists_empty_images |= is_empty
-            self.model = self.model if is_empty or self.model else table.source(span)
+            self.model = self.model or ("" if is_empty or any(cells[table.columns.count :]) else table.source(span))
             for at in () if is_empty else places:
                 values[at][cells[at]] += 1
                 pairs[at].add((cells[table.columns.file], cells[at]))
@@ -93,7 +93,8 @@ class _Editor:
 
     def _about_image(self, key: str, image: ImageInfo, sibling: list[str] | None) -> dict[int, str]:
         columns = self.table.columns
-        size = [sibling[at] for at in columns.size] if sibling else [str(image.width), str(image.height)]
+        is_declared = sibling is None or any(sibling[at] for at in columns.size)
+        size = [str(image.width), str(image.height)] if is_declared else []
         cells = dict.fromkeys(range(columns.count), "") | self.others.cells(sibling)
         return cells | dict(zip(columns.size, size, strict=False)) | {columns.file: key}
 

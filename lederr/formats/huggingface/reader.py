@@ -59,11 +59,11 @@ def _row_files(reading: Reading) -> list[Path]:
 
 
 def _fields(reading: Reading, files: list[Path]) -> Fields:
-    columns: list[str] = []
-    for row in (row for file in files for _, row in rows_of(file, Notes())):
-        if fields := Fields.of(row):
-            return fields
-        columns = columns or list(row)
+    """From the first row with objects, or from one soon after it whose objects have a class."""
+    found = filter(None, (Fields.of(row) for file in files for _, row in rows_of(file, Notes())))
+    if sample := list(islice(found, 20)):
+        return max(sample, key=lambda fields: fields.category is not None)
+    columns = next((list(row) for _, row in rows_of(files[0], Notes())), [])
     expected = "a list of boxes for each image, as in `objects` with `bbox` and `category`"
     raise NoLabels(
         files[0], f"looks like a table with the columns {some(columns, 8) or 'none'}; lederr needs {expected}"
