@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from pathlib import Path
+from typing import Any
 
 from lederr.formats.charsets import readable
 from lederr.formats.faults import Notes, some
@@ -65,12 +66,12 @@ def read_class_list(path: Path) -> ClassList:
         return ClassList(tuple(names), tuple(int(row[0][:9]) for row in rows), stuff=_ADE20K_STUFF)
     if lines[0] == "__ignore__" and lines[1:] and is_background(lines[1]):  # LabelMe counts from −1
         return ClassList(tuple(lines), tuple(range(-1, len(lines) - 1)))
-    rows = [line for line in lines if not line.startswith("#")]
+    uncommented = [line for line in lines if not line.startswith("#")]
     return (
         _table_with_header(path, lines)
-        or _colour_table(rows)
-        or _described_codes(rows)
-        or _numbered_names(rows)
+        or _colour_table(uncommented)
+        or _described_codes(uncommented)
+        or _numbered_names(uncommented)
         or ClassList(tuple(lines))
     )
 
@@ -91,12 +92,12 @@ def _label_map(lines: list[str]) -> ClassList | None:
 
 def _json_names(path: Path, lines: list[str]) -> ClassList | None:
     """A list of names, or Hugging Face's `id2label`."""
-    if path.suffix.lower() != ".json":
+    if not re.match(r'[\[{]\s*"', "".join(lines[:2])):
         return None
     value = parse_json("\n".join(lines).encode(), path)
     value = value.get("id2label", value) if isinstance(value, dict) else value
     items = value.items() if isinstance(value, dict) else enumerate(value) if isinstance(value, list) else ()
-    pairs = [(str(name), key) if type(name) is int else (str(key), name) for key, name in items]
+    pairs: list[tuple[str, Any]] = [(str(name), key) if type(name) is int else (str(key), name) for key, name in items]
     is_plain = all(re.fullmatch(r"\d{1,9}", own) and isinstance(name, str) for own, name in pairs)
     if not (listed := is_plain and _by_id(pairs)):
         raise InputError(path, "is neither a list of distinct class names, nor a map between them and their ids")

@@ -32,7 +32,7 @@ from lederr.support.progress import track
 _OWN_KEYS = re.compile(r'"image(Path|Data)"\s*:|"shapes"\s*:\s*\[\s*\{.*?"points"\s*:', re.DOTALL)
 _TURNED = ("oriented_rectangle", "rotation")  # LabelMe's name, and X-AnyLabeling's
 _LINES = ("point", "points", "line", "linestrip", "cuboid")
-_BLANK = {"label": "", "points": [], "group_id": None, "description": "", "shape_type": "", "flags": {}}
+_BLANK: dict[str, Any] = {"label": "", "points": [], "group_id": None, "description": "", "shape_type": "", "flags": {}}
 
 
 def _is_labelme(file: Path) -> bool:

@@ -50,7 +50,7 @@ def is_array_file(path: Path) -> bool:
 def _mapped_array(path: Path) -> NDArray[Any]:
     """(H, W), not read yet. Never unpickles."""
     try:
-        array = np.lib.format.open_memmap(path, "r")
+        array: NDArray[Any] = np.lib.format.open_memmap(path, "r")
     except Exception as error:  # NumPy's header parser raises half a dozen types
         raise InputError(path, f"is not a NumPy array of numbers: {error}") from error
     if array.ndim == 3 and 1 in array.shape[::2]:

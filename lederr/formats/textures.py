@@ -16,7 +16,7 @@ def _patch_share(values: Values, among: np.ndarray) -> float:
     """The share of the pixels `among` that equal their neighbours to the right and below."""
     corner = values[:-1, :-1]
     flat = (corner == values[1:, :-1]) & (corner == values[:-1, 1:]) & (corner == values[1:, 1:])
-    return np.count_nonzero(flat & among[:-1, :-1]) / max(np.count_nonzero(among[:-1, :-1]), 1)
+    return float(flat[among[:-1, :-1]].mean()) if among[:-1, :-1].any() else 0.0
 
 
 def is_photo(file: Path) -> bool:
@@ -34,7 +34,7 @@ def is_photo(file: Path) -> bool:
     top, left = (max(side - _WINDOW, 0) // 2 for side in values.shape)
     counts = value_counts(values := values[top : top + _WINDOW, left : left + _WINDOW])
     varied = ~np.isin(values, sorted(counts, key=counts.__getitem__)[-2:])  # less a black rim or a white sky
-    return len(counts) >= PHOTO_SHADES and varied.mean() > 0.2 and _patch_share(values, varied) < 0.3
+    return len(counts) >= PHOTO_SHADES and float(varied.mean()) > 0.2 and _patch_share(values, varied) < 0.3
 
 
 def is_smoothed(values: Values) -> bool:
@@ -43,9 +43,5 @@ def is_smoothed(values: Values) -> bool:
         return False
     between = (values > 0) & (values < values.max())
     shades = np.unique(values[between])
-    return (
-        len(shades) >= 3
-        and shades[0] < 128 <= shades[-1]
-        and between.mean() < 0.5
-        and _patch_share(values, between) < 0.25
-    )
+    spans_middle = len(shades) >= 3 and bool(shades[0] < 128 <= shades[-1])
+    return spans_middle and float(between.mean()) < 0.5 and _patch_share(values, between) < 0.25

@@ -40,7 +40,7 @@ class Fields:
     def of(cls, row: Record) -> "Fields | None":
         """None for a row without objects."""
         for holder, value in (*row.items(), (None, row)):
-            first = value[0] if isinstance(value, list) and value else value
+            first: Any = value[0] if isinstance(value, list) and value else value
             box = next((key for key in BOX_KEYS if isinstance(first, dict) and isinstance(first.get(key), list)), None)
             if box and first is not value:
                 return cls(holder, box, first, as_lists=False)

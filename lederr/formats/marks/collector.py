@@ -206,8 +206,8 @@ class Collector:
         source, regions, left_out = gathered.source, [], []
         for region in gathered.objects.load().regions:
             if (category := categories[region.category]) is None:
-                name = next(name for name, at in self._spellings.items() if at == region.category)
-                self._fault(LabelError(FaultCause.UNKNOWN_CLASS, shown(name)), source, region.place or 0)
+                unknown = shown(next(name for name, at in self._spellings.items() if at == region.category))
+                self._fault(LabelError(FaultCause.UNKNOWN_CLASS, unknown), source, region.place or 0)
                 left_out.append(LeftOut(None, (region.box,)))
             else:
                 regions.append(

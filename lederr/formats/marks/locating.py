@@ -69,7 +69,8 @@ def by_folder(files: Iterable[Path]) -> dict[Path, list[Path]]:
 
 def stems_of(reading: Reading, files: Sequence[Path]) -> dict[Path, str]:
     """For label files that each belong to one image: its name, less the suffix and the folders that say "labels"."""
-    top, stems, owners = common_folder(files), {}, {}
+    top, stems = common_folder(files), {}
+    owners: dict[str, Path] = {}
     for file in files:
         *folders, name = relative_name(file, top).split("/")
         stem = "/".join([*(part for part in folders if not _LABEL_FOLDER.fullmatch(part)), PurePosixPath(name).stem])

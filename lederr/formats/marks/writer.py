@@ -95,7 +95,7 @@ class Change:
         for member, part in zip(outlined, parts, strict=False):
             shapes[member.place] = self._drawn(part, geometry_of(member))
         drawn = [shapes.get(member.place, Upright(region.box)) for member in members]
-        return [shape and member._replace(geometry=shape) for member, shape in zip(members, drawn, strict=True)]
+        return [one._replace(geometry=shape) if shape else None for one, shape in zip(members, drawn, strict=True)]
 
     def _added(self, marks: Sequence[Mark]) -> Iterator[Mark]:
         groups = count(max((mark.group or 0 for mark in marks), default=0) + 1)
