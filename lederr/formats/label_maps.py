@@ -100,7 +100,8 @@ def _photos(files: Sequence[Path], root: Path) -> set[Path]:
         if is_jpeg and not is_paired and (_is_mask_folder(folder) or folders[folder] > 1):
             continue
         is_named = len(folders) > 1 and folder != root and folded(folder.name) in map(folded, _IMAGE_FOLDERS)
-        if is_named or all(map(is_photo, spread(own, 3 if len(groups) < 50 else 1))):
+        sample = spread(own, 5 if len(groups) < 50 else 1)
+        if is_named or 2 * sum(map(is_photo, sample)) > len(sample):  # a dark photo may have too few shades
             photos.update(own)
     return photos
 

@@ -83,6 +83,13 @@ def test_photos_are_never_masks(pixels, task, tmp_path):
     assert (entry.labels.path.parent.name, entry.image.path.parent.name) == ("truth", "scans")
 
 
+def test_one_dark_photo_does_not_make_its_folder_masks(tmp_path):
+    for name, pixels in (("a", PHOTO // 20), ("b", PHOTO), ("c", PHOTO)):
+        put(tmp_path / f"{name}.png", pixels)
+    with pytest.raises(InputError, match="holds photos"):
+        read(tmp_path)
+
+
 def test_arrays_are_masks_and_are_written_in_their_own_type(tmp_path):
     values = MAP.astype(np.int32)
     values[0] = -1
