@@ -8,6 +8,7 @@ min_area: 100  # a label map's regions have at least this many pixels
 exif_rotation: null  # true or false: whether to turn a photo by its EXIF tag where its size cannot tell
 audit_crowds: false  # true audits COCO's `iscrowd: 1` annotations as single objects
 yolo_rows: null  # what YOLO rows of more than five numbers hold: pose, oriented or polygons
+label_boxes: null  # the four numbers of a CSV's or Hugging Face's box: xywh, xyxy or cxcywh, each also with _normalised
 
 prediction_classes: null  # a file of the model's class names, one a line from id 0; they map to the labels' by name
 prediction_boxes: null  # xywh, xyxy or cxcywh, each also with _normalised

@@ -4,7 +4,7 @@ import os
 import shlex
 from collections.abc import Mapping
 from itertools import count
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import Any, NamedTuple
 
 from lederr.formats.faults import counted
@@ -31,7 +31,7 @@ def next_steps(folder: Path, summary: Mapping[str, Any], overview: Overview, rev
     if reviewed.is_fix_due and has_file:
         purpose = "Write the accepted fixes to a copy of the labels. Your own files stay as they are."
         agree = ("--agree", reviewed.agree) if reviewed.agree else ()
-        step(purpose, "fix", "--out", _free_output(folder, summary["format"]), *agree)
+        step(purpose, "fix", "--out", _free_output(folder, summary), *agree)
     if overview.waiting and summary["command"] == "inject":
         step("Look through the errors in your browser.", "review")
     elif overview.waiting and overview.all.tally.judged:
@@ -49,8 +49,9 @@ def next_steps(folder: Path, summary: Mapping[str, Any], overview: Overview, rev
     return steps
 
 
-def _free_output(folder: Path, label_format: str) -> Path:
+def _free_output(folder: Path, summary: Mapping[str, Any]) -> Path:
     """An earlier output may have been edited, or be the labels of this audit."""
-    suffix = ".json" if any(form.name == label_format and form.single_file for form in FORMATS) else ""
+    is_file = any(form.name == summary["format"] and form.single_file for form in FORMATS)
+    suffix = PureWindowsPath(summary["inputs"]["labels"]["path"]).suffix if is_file else ""
     paths = (folder / f"corrected{f'-{number}' * (number > 1)}{suffix}" for number in count(1))
     return next(path for path in paths if not os.path.lexists(path))
