@@ -46,6 +46,7 @@ class SpeedCase:
     predictions: Path
     repeats: tuple[int, ...]  # lederr audits the data repeated so many times ...
     peer_repeats: int  # ... and cleanlab this many
+    follow_up: bool = False  # also time `review`, `estimate` and `fix` on each audit
 
 
 @dataclass(frozen=True)
@@ -55,6 +56,7 @@ class Benchmark:
     reviewed: bool = False  # compare orders of review, in place of detectors
     cases: dict[str, Case] = field(default_factory=dict)
     speed: dict[str, SpeedCase] = field(default_factory=dict)
+    shapes: tuple[float, ...] = ()  # the scales of the case `shapes`
 
 
 def with_errors(

@@ -1,46 +1,78 @@
-"""The whole `lederr audit` command against cleanlab's two calls, on data repeated to size."""
+"""The whole `lederr audit` command against cleanlab's two calls, on data repeated to size; and on unusual shapes."""
 
 import json
-import subprocess
-import sys
-import time
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import Any
+from typing import Any, BinaryIO
 
+import msgspec
+
+from lederr.audits.audit import Audit
 from lederr.benchmarks.cases import SpeedCase
+from lederr.benchmarks.measuring import Cost, first_finding, measured
 from lederr.benchmarks.peers import cleanlab_maps, cleanlab_objects
+from lederr.benchmarks.shapes import SHAPES
 from lederr.evaluation.leaderboard import Figures
 from lederr.formats import read_labels, read_predictions
 from lederr.formats.options import DataOptions
-from lederr.structures import Task
-from lederr.support.errors import InputError
+from lederr.structures import Dataset, Task
+from lederr.structures.verdict import Judgement, Verdict
 from lederr.support.files import visible_files
+
+_ACCEPTED = 1000
+_ADDRESS_SPACE = 6 << 30
 
 
 def speed_rows(case: SpeedCase, root: Path, options: DataOptions, overrides: Sequence[str]) -> Iterator[Figures]:
     """`overrides` give the audit the same `options`. Reading and converting the data is not in cleanlab's time."""
     dataset = read_labels(root / case.labels, options)
     dataset = dataset.with_predictions(read_predictions(root / case.predictions, dataset, options))
-    samples = [entry.load() for entry in dataset.entries] * case.peer_repeats
-    if dataset.task is Task.SEMANTIC:
-        peer = cleanlab_maps(samples, dataset.classes, options.min_area)[0].seconds
-    else:
-        peer = cleanlab_objects(samples, dataset.classes, with_boxes=False).seconds
+    peer = _cleanlab_seconds(dataset, case.peer_repeats, options) if case.peer_repeats else None
 
-    def row(tool: str, images: int, seconds: float, memory: float | None) -> Figures:
-        faster = (peer / len(samples)) / (seconds / images)
+    def row(tool: str, repeats: int, seconds: float, memory: float | None, is_compared: bool = True) -> Figures:
+        images, each = len(dataset.entries) * repeats, seconds / repeats
         figures = {"images": images, "seconds": seconds, "ms an image": 1000 * seconds / images}
+        faster = peer / case.peer_repeats / each if peer and is_compared else None
         return {"tool": tool} | figures | {"times faster": faster, "peak MiB": memory}
 
-    yield row("cleanlab", len(samples), peer, None)
+    if peer:
+        yield row("cleanlab", case.peer_repeats, peer, None)
     for repeats in case.repeats:
         with TemporaryDirectory() as name:
             labels, predictions = repeated(root / case.labels, root / case.predictions, repeats, Path(name))
-            arguments = [labels, "--predictions", predictions, "--out", Path(name, "audit"), *overrides]
-            yield row("lederr audit", len(dataset.entries) * repeats, *_measured_audit(arguments))
+            audit = ["audit", labels, "--predictions", predictions, "--out", Path(name, "audit"), *overrides]
+            yield row("lederr audit", repeats, *measured(audit))
+            for tool, cost in _follow_up(Path(name, "audit"), Path(name, "fixed")) if case.follow_up else ():
+                yield row(tool, repeats, *cost, is_compared=False)
+
+
+def _cleanlab_seconds(dataset: Dataset, repeats: int, options: DataOptions) -> float:
+    samples = [entry.load() for entry in dataset.entries] * repeats
+    if dataset.task is Task.SEMANTIC:
+        return cleanlab_maps(samples, dataset.classes, options.min_area)[0].seconds
+    return cleanlab_objects(samples, dataset.classes, with_boxes=False).seconds
+
+
+def _follow_up(folder: Path, fixed: Path) -> Iterator[tuple[str, Cost]]:
+    yield "lederr review, to its first finding", first_finding(folder)
+    audit = Audit(folder)
+    audit.append([Judgement(one.key, "benchmark", Verdict.ACCEPT) for one in audit.report.records[:_ACCEPTED]])
+    del audit
+    yield "lederr estimate --draw 300", measured(["estimate", folder, "--draw", 300])
+    yield f"lederr fix, of {_ACCEPTED:,} findings", measured(["fix", folder, "--out", fixed])
+
+
+def shape_rows(scales: Sequence[float]) -> Iterator[Figures]:
+    """An audit of each unusual shape, within a laptop's address space."""
+    for shape, scale in product(SHAPES, scales):
+        with TemporaryDirectory() as name:
+            labels, predictions = SHAPES[shape](Path(name), scale)
+            cost = measured(
+                ["audit", labels, "--predictions", predictions, "--out", Path(name, "audit")], _ADDRESS_SPACE
+            )
+        yield {"shape": shape, "scale": scale, "seconds": cost.seconds, "peak MiB": cost.mebibytes}
 
 
 def repeated(labels: Path, predictions: Path, repeats: int, folder: Path) -> tuple[Path, Path]:
@@ -56,27 +88,19 @@ def repeated(labels: Path, predictions: Path, repeats: int, folder: Path) -> tup
     coco, results = json.loads(labels.read_bytes()), json.loads(predictions.read_bytes())
     stride = 1 + max(record["id"] for record in coco["images"] + coco["annotations"])
 
-    def again(records: list[dict[str, Any]], *ids: str) -> list[dict[str, Any]]:
-        return [one | {key: one[key] + turn * stride for key in ids} for turn in range(repeats) for one in records]
+    def write_again(stream: BinaryIO, records: list[dict[str, Any]], *ids: str) -> None:
+        for turn in range(repeats):
+            again = [one | {key: one[key] + turn * stride for key in ids} for one in records]
+            named = [one | {"file_name": f"{one['id']}_{one['file_name']}"} if "width" in one else one for one in again]
+            stream.write((b"," if turn else b"[") + msgspec.json.encode(named)[1:-1])
+        stream.write(b"]")
 
-    images = [image | {"file_name": f"{image['id']}_{image['file_name']}"} for image in again(coco["images"], "id")]
-    copies[0].write_text(
-        json.dumps(coco | {"images": images, "annotations": again(coco["annotations"], "id", "image_id")})
-    )
-    copies[1].write_text(json.dumps(again(results, "image_id")))
+    with copies[0].open("wb") as stream:
+        stream.write(b'{"categories":%b,"images":' % msgspec.json.encode(coco["categories"]))
+        write_again(stream, coco["images"], "id")
+        stream.write(b',"annotations":')
+        write_again(stream, coco["annotations"], "id", "image_id")
+        stream.write(b"}")
+    with copies[1].open("wb") as stream:
+        write_again(stream, results, "image_id")
     return copies
-
-
-def _measured_audit(arguments: Sequence[object]) -> tuple[float, float]:
-    """Seconds, and the peak resident MiB of the command and its workers together."""
-    import psutil
-
-    started, peak = time.perf_counter(), 0
-    audit = psutil.Popen([sys.executable, "-m", "lederr", "audit", *map(str, arguments)], stdout=subprocess.DEVNULL)
-    while audit.poll() is None:
-        with suppress(psutil.Error):
-            peak = max(peak, sum(process.memory_info().rss for process in [audit, *audit.children(recursive=True)]))
-        time.sleep(0.1)
-    if audit.returncode:
-        raise InputError(str(arguments[0]), f"its audit ended with status {audit.returncode}")
-    return time.perf_counter() - started, peak / 2**20

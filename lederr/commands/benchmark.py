@@ -12,7 +12,7 @@ from lederr.benchmarks.accuracy import CONTENDERS, SEEDED, accuracy_rows
 from lederr.benchmarks.cases import Benchmark, Case, with_errors
 from lederr.benchmarks.review import review_rows
 from lederr.benchmarks.scoring import Scored
-from lederr.benchmarks.speed import speed_rows
+from lederr.benchmarks.speed import shape_rows, speed_rows
 from lederr.config import CONFIG_DIR, Config, load_config
 from lederr.detectors.choice import CASCADE
 from lederr.evaluation.leaderboard import Figures
@@ -25,6 +25,8 @@ from lederr.support.errors import InputError, require_extra
 from lederr.support.progress import say
 from lederr.support.workers import Workers
 
+_SHAPES = "shapes"
+
 
 def benchmark(
     name: str, cases: Sequence[str], contenders: Sequence[str], out: Path, seed: int, overrides: Sequence[str]
@@ -33,7 +35,7 @@ def benchmark(
     _refuse_unknown([name], sorted(path.stem for path in (CONFIG_DIR / "benchmark").glob("*.yaml")), "benchmark")
     config = load_config([f"+benchmark={name}", *overrides])
     plan = config.section("benchmark", Benchmark)
-    known = [*plan.cases, *plan.speed]
+    known = [*plan.cases, *plan.speed, *[_SHAPES] * bool(plan.shapes)]
     _refuse_unknown(cases, known, f"case of {name}")
     _refuse_unknown(contenders, [*CONTENDERS, CASCADE], "detector")  # the Cascade is too slow to run unasked
     if not plan.root.is_dir():
@@ -46,6 +48,9 @@ def benchmark(
     rankings = {}
     for case in cases or known:
         say(f"Running {name}: {case}")
+        if case == _SHAPES:
+            yield case, list(shape_rows(plan.shapes))
+            continue
         if case in plan.speed:
             data = [
                 f"data.{key}={json.dumps(value)}" for key, value in config.values["data"].items() if value is not None
