@@ -1,11 +1,12 @@
 """Injected labels for formats in which a pixel belongs to one object only."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
 
 from lederr.noise.objects import STILL_RIGHT
-from lederr.structures import Finding, Kind, Layer, Region, Sample
+from lederr.structures import Box, Finding, Kind, Layer, Region, Sample
 from lederr.structures.masks import crop_of
 from lederr.structures.overlap import crop_iou
 
@@ -20,7 +21,7 @@ def kept_apart(clean: Sample, noisy: Layer, findings: Sequence[Finding]) -> tupl
     shape = clean.image.shape
     owners = np.full(shape, _FREE, np.int32)
     positions = {label.place: position for position, label in enumerate(clean.labels.regions)}
-    shapes = [(label.box, label.outline) for label in clean.labels.regions]
+    clean_at, noisy_at = _by_box(clean.labels.regions), _by_box(noisy.regions)
     for position, label in enumerate(clean.labels.regions):
         crop = crop_of(label, shape)
         owners[crop.window][crop.mask] = position
@@ -33,7 +34,11 @@ def kept_apart(clean: Sample, noisy: Layer, findings: Sequence[Finding]) -> tupl
             continue
         label, crop = finding.region, crop_of(finding.region, shape)
         own = positions[label.place] if finding.kind is Kind.MISPLACED else _FREE
-        merged = [shapes.index((other.box, other.outline)) for other in finding.added]
+        merged = [
+            next(at for at in clean_at[other.box] if clean.labels.regions[at].outline == other.outline)
+            for other in finding.added
+        ]
+        slot = next(at for at in noisy_at[label.box] if regions[at] == label)
         part = crop.where(np.isin(owners[crop.window], (_FREE, own, *merged)))
         is_right = finding.pattern in ("loose", "rough") and (
             crop_iou([part], [crop_of(finding.outcome, shape)]) >= STILL_RIGHT
@@ -41,7 +46,14 @@ def kept_apart(clean: Sample, noisy: Layer, findings: Sequence[Finding]) -> tupl
         if merged or (2 * part.area > crop.area and not is_right):
             owners[part.window][part.mask] = _INJECTED
             kept.append(finding.replace(region=label.replace(box=part.box, outline=part.rle(shape))))
-            regions[regions.index(label)] = kept[-1].region
+            regions[slot] = kept[-1].region
         else:
-            regions[regions.index(label)] = None if own == _FREE else clean.labels.regions[own]
+            regions[slot] = None if own == _FREE else clean.labels.regions[own]
     return Layer(tuple(region for region in regions if region is not None)), kept
+
+
+def _by_box(regions: Sequence[Region]) -> dict[Box, list[int]]:
+    positions = defaultdict(list)
+    for position, region in enumerate(regions):
+        positions[region.box].append(position)
+    return positions

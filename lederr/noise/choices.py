@@ -10,20 +10,22 @@ from lederr.noise.settings import Error, NoiseSettings
 from lederr.structures import Classes
 from lederr.structures.boxes import Floats, areas, touches_edge
 from lederr.structures.masks import Shape
-from lederr.structures.overlap import intersections
+from lederr.structures.overlap import box_pairs, shared_area
+
+_ERRORS = tuple(Error)
 
 
 def pick_errors(
     boxes: Floats, shape: Shape, classes: Classes, settings: NoiseSettings, rng: Generator, possible: Collection[Error]
 ) -> list[tuple[int, Error]]:
     """Pick among the labels with the (N, 4) `boxes` at the set rate, and give each picked one its error."""
-    errors = [error for error in Error if error in possible and settings.mix.get(error)]
+    errors = [error for error in _ERRORS if error in possible and settings.mix.get(error)]
     if len(classes.things) < 2 and Error.FLIP in errors:
         errors.remove(Error.FLIP)
     if not errors or not len(boxes):
         return []
     weights = np.array([settings.mix[error] for error in errors])
-    chances = np.tile(settings.rate * weights / weights.sum(), (len(boxes), 1))
+    chances = (settings.rate * weights / weights.sum())[None].repeat(len(boxes), 0)
     if settings.realistic and Error.DROP in errors:
         # Only as much tilt as keeps every label's total chance within 1, so that the rate still holds.
         tilt = (_ease_of_overlooking(boxes, shape) - 1) * chances[0, 0]
@@ -31,12 +33,13 @@ def pick_errors(
     if settings.clustering:
         chances = _clustered(chances, settings.clustering, rng)
     drawn = (rng.random(len(boxes))[:, None] >= chances.cumsum(1)).sum(1)
-    return [(index, errors[drawn[index]]) for index in np.flatnonzero(drawn < len(errors)).tolist()]
+    return [(index, errors[at]) for index, at in enumerate(drawn.tolist()) if at < len(errors)]
 
 
 def _clustered(chances: Floats, clustering: float, rng: Generator) -> Floats:
     """Whoever labelled this image has habits: its own share of each error, and of right labels, around the usual."""
-    usual = np.append(chances.mean(0), 1 - chances.mean(0).sum()).clip(1e-9)
+    means = chances.sum(0) / len(chances)
+    usual = np.maximum(np.concatenate([means, [1 - means.sum()]]), 1e-9)
     habits = rng.dirichlet(usual * max(1 / clustering - 1, 1e-3))
     chances = chances * (habits / usual)[:-1]
     return chances / np.maximum(chances.sum(1, keepdims=True), 1)
@@ -53,15 +56,20 @@ def unlabelled(boxes: Floats, shape: Shape, rng: Generator) -> tuple[list[int], 
 
 def _ease_of_overlooking(boxes: Floats, shape: Shape) -> Floats:
     """(N,) weights with a mean of 1, higher for small, crowded and cut-off objects."""
-    area = np.maximum(areas(boxes), 1)
-    covered = np.clip(intersections(boxes, boxes).sum(1) / area - 1, 0, 1)
+    sizes, (rows, columns, ious) = areas(boxes), box_pairs(boxes, boxes)
+    area = np.maximum(sizes, 1)
+    covered = (np.bincount(rows, shared_area(ious, sizes[rows], sizes[columns]), len(boxes)) / area - 1).clip(0, 1)
     weights = area**-0.2 * (1 + covered) * (1 + touches_edge(boxes, shape[1], shape[0]))
     return weights / weights.mean()
 
 
+def any_thing(classes: Classes, rng: Generator) -> int:
+    return int(classes.thing_order[rng.integers(len(classes.things))])
+
+
 def flipped_class(category: int, classes: Classes, priors: Priors | None, rng: Generator) -> int:
-    others = [other for other in classes.things_by_name() if other != category]
+    others = classes.thing_order[classes.thing_order != category]
     if priors is None:
-        return others[rng.integers(len(others))]
-    weights = priors.confusion[category, others]
-    return others[rng.choice(len(others), p=weights / weights.sum())]
+        return int(others[rng.integers(len(others))])
+    weights = priors.weights(category)[others]
+    return int(others[rng.choice(len(others), p=weights / weights.sum())])

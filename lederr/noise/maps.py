@@ -6,7 +6,7 @@ import numpy as np
 import shapely
 from numpy.random import Generator
 
-from lederr.noise.choices import flipped_class, pick_errors
+from lederr.noise.choices import any_thing, flipped_class, pick_errors
 from lederr.noise.priors import Priors
 from lederr.noise.settings import Error, NoiseSettings
 from lederr.noise.shapes import box_elsewhere, box_nearby, irregular_polygon, moved_crop
@@ -75,7 +75,7 @@ class _Canvas:
 
     def spawn(self, category: int, model: Crop, settings: NoiseSettings, rng: Generator) -> Finding | None:
         if not settings.realistic:
-            category = self.classes.things_by_name()[rng.integers(len(self.classes.things))]
+            category = any_thing(self.classes, rng)
         for attempt in range(_PLACES_TRIED):
             if settings.realistic and attempt < _PLACES_TRIED // 2:
                 drawn = moved_crop(model, box_elsewhere(model.box, self.shape, rng), self.shape)
@@ -94,16 +94,13 @@ class _Canvas:
 
     def shift(self, category: int, crop: Crop, rng: Generator) -> Finding:
         moved = moved_crop(crop, box_nearby(crop.box, self.shape, rng, 0.2, 0.5), self.shape)
-        own = np.zeros(self.shape, bool)
-        own[crop.window] = crop.mask
-        moved = moved.where(self.free[moved.window] | own[moved.window])
+        moved = moved.where(self.free[moved.window] | crop.over(moved))
         dropped = self.drop(category, crop)
         if not moved.area:
             return dropped
         self.noisy[moved.window][moved.mask] = category
         self.reserve(moved)
-        own[moved.window] |= moved.mask
-        changed = Crop.tight(own)
+        changed = crop.joined(moved)
         return Finding(
             Kind.MISPLACED,
             moved.region(category, self.shape),

@@ -5,10 +5,10 @@ import numpy as np
 from numpy.random import Generator
 
 from lederr.structures import Region
+from lederr.structures.boxes import grown
 from lederr.structures.masks import Crop, Shape, crop_of
 from lederr.structures.overlap import region_union
 
-_OUTWARD = np.array([-1, -1, 1, 1])
 _LEAST_IOU, _MOST_IOU = 0.25, 0.6  # of a loose or tight shape with the right one, unless the frame cuts it
 
 
@@ -78,7 +78,7 @@ def _resized(label: Region, growth: float, shape: Shape, rng: Generator) -> Regi
     """The box with `growth` times its area, shared unevenly between its axes and their two sides."""
     along_x, before = rng.beta(2, 2), rng.beta(2, 2, 2)
     change = np.subtract(label.box[2:], label.box[:2]) * (growth ** np.array([along_x, 1 - along_x]) - 1)
-    box = np.clip(label.box + _OUTWARD * np.append(change * before, change * (1 - before)), 0, shape[::-1] * 2)
+    box = grown(np.array(label.box), np.concatenate([change * before, change * (1 - before)])).clip(0, shape[::-1] * 2)
     return label.replace(box=tuple(box.round(2).tolist())) if (box[2:] - box[:2] > 0.5).all() else label
 
 

@@ -2,8 +2,9 @@
 
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import partial
-from itertools import chain
+from functools import cache, partial
+from itertools import chain, groupby
+from operator import attrgetter
 
 import msgspec
 import numpy as np
@@ -21,11 +22,20 @@ _Holdings = tuple[ImageInfo, Stored, list[Stored | None]]  # an image, its label
 # Formats differ in a corner's last digits, so corners are rounded, and at a point where no usual value lies.
 _ROUNDING = 0.5037
 _GLIMPSE_BYTES = 16384
+_SCORE = attrgetter("score")
 
 
-def _gist(names: ClassNames, region: Region) -> tuple[object, ...]:
-    corners = [int(value + _ROUNDING) for value in region.box]
-    return -float(region.score), corners, names[region.category], bool(region.crowd)
+def _gists(names: ClassNames, regions: Sequence[Region]) -> list[tuple[object, ...]]:
+    return [
+        (
+            -float(region.score),
+            (int(left + _ROUNDING), int(top + _ROUNDING), int(right + _ROUNDING), int(bottom + _ROUNDING)),
+            names[region.category],
+            bool(region.crowd),
+        )
+        for region in regions
+        for left, top, right, bottom in [region.box]
+    ]
 
 
 class InOrder(msgspec.Struct, frozen=True, gc=False, eq=False):
@@ -36,8 +46,17 @@ class InOrder(msgspec.Struct, frozen=True, gc=False, eq=False):
 
     def load(self) -> Layer:
         layer = self.stored.load()
-        regions = sorted(layer.regions, key=lambda one: (_gist(self.names, one), one.box, _outline(one)))
+        regions = sorted(layer.regions, key=_SCORE, reverse=True)
+        if len(set(map(_SCORE, regions))) < len(regions):
+            ties = (list(equals) for _, equals in groupby(regions, _SCORE))
+            regions = [one for equals in ties for one in (self._by_shape(equals) if len(equals) > 1 else equals)]
         return Layer(tuple(regions), layer.class_map, layer.probabilities)
+
+    def _by_shape(self, regions: list[Region]) -> list[Region]:
+        keys = _gists(self.names, regions)
+        if len(set(keys)) < len(keys):
+            keys = [(gist, one.box, _outline(one)) for gist, one in zip(keys, regions, strict=True)]
+        return [regions[at] for at in sorted(range(len(keys)), key=keys.__getitem__)]
 
 
 def _outline(region: Region) -> bytes:
@@ -51,7 +70,7 @@ def in_order(entry: Entry, names: ClassNames) -> Entry:
 def layer_hash(layer: Layer, names: ClassNames) -> str:
     """The same in every format, and however the classes are numbered."""
     if layer.class_map is None:
-        return digest([msgspec.json.encode(sorted(_gist(names, region) for region in layer.regions))])
+        return digest([msgspec.json.encode(sorted(_gists(names, layer.regions)))])
     codes = np.array([*(stable_hash(name) % 2**16 for name in names), 0], np.uint16)
     sureness = None if layer.probabilities is None else layer.probabilities[:, ::4, ::4].max(0).round(2)
     return digest([codes[layer.class_map[::2, ::2]], sureness])
@@ -72,7 +91,7 @@ def shuffled(dataset: Dataset, references: Sequence[Sequence[Stored | None]], se
     The cheapest trait comes first, and the next is read only for images that are still alike.
     """
     entries, names = dataset.entries, dataset.classes.names
-    ranks = [stable_hash("order", seed, entry.image.shape) for entry in entries]
+    ranks = list(map(cache(partial(stable_hash, "order", seed)), (entry.image.shape for entry in entries)))
     alike = list(range(len(entries)))
     is_map = dataset.task is Task.SEMANTIC
     for trait in (_glimpse,) * is_map + (_labels, _predictions, _pixels):
@@ -110,11 +129,16 @@ def _glimpse(holdings: _Holdings, names: ClassNames) -> object:
 
 
 def _labels(holdings: _Holdings, names: ClassNames) -> object:
-    return layer_hash(holdings[1].load(), names)
+    return _stored_hash(holdings[1], names)
 
 
 def _predictions(holdings: _Holdings, names: ClassNames) -> object:
-    return [stored and layer_hash(stored.load(), names) for stored in holdings[2]]
+    return [stored and _stored_hash(stored, names) for stored in holdings[2]]
+
+
+def _stored_hash(stored: Stored, names: ClassNames) -> str:
+    """The hash ignores the order, so none is made."""
+    return layer_hash((stored.stored if isinstance(stored, InOrder) else stored).load(), names)
 
 
 def _pixels(holdings: _Holdings, names: ClassNames) -> object:

@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
@@ -47,11 +48,20 @@ class Classes:
         return Classes(self.names + added, things, self.only, self.ids and self.ids + added)
 
     def things_by_name(self) -> list[int]:
-        """An order to draw from that does not depend on how a format numbers its classes."""
-        return sorted(self.things, key=self.names.__getitem__)
+        return self.thing_order.tolist()
 
     def is_thing(self) -> NDArray[np.bool_]:
         """(C + 1,) look-up table. VOID indexes its last element, which is False."""
+        return self._is_thing
+
+    # These are kept, as they are asked for with each label and there may be thousands of classes.
+    @cached_property
+    def thing_order(self) -> NDArray[np.intp]:
+        """An order to draw from that does not depend on how a format numbers its classes."""
+        return np.array(sorted(self.things, key=self.names.__getitem__), np.intp)
+
+    @cached_property
+    def _is_thing(self) -> NDArray[np.bool_]:
         return np.isin(np.arange(len(self) + 1), list(self.things))
 
 

@@ -12,6 +12,7 @@ from lederr.structures.masks import Crop, Shape
 from lederr.structures.region import VOID, ClassMap, Mask, Region
 
 _SMALL = 128 * 128
+_FEW_CLASSES = 16  # to look for each of so many is quicker than to count which are there
 _SPECKLED = 0.02  # the share of the pixels that differ from their neighbour
 
 
@@ -41,9 +42,15 @@ def _without_specks(mask: Mask, min_area: int) -> Mask:
     return large.reshape(mask.shape)
 
 
+def classes_in(class_map: ClassMap) -> list[int]:
+    """Those that have a pixel, without VOID."""
+    return np.flatnonzero(np.bincount(class_map.ravel() - VOID)[1:]).tolist()
+
+
 def map_regions(class_map: ClassMap, categories: Iterable[int], min_area: int) -> Iterator[tuple[int, Crop]]:
     """Each region of each of `categories`, with its class."""
-    for category in sorted(categories):
+    wanted = set(categories)
+    for category in sorted(wanted if len(wanted) <= _FEW_CLASSES else wanted.intersection(classes_in(class_map))):
         for crop in components(class_map == category, min_area):
             yield category, crop
 
@@ -108,9 +115,3 @@ def most_likely(probabilities: NDArray[np.float32], shape: Shape) -> ClassMap:
 def commonest(values: ClassMap) -> int:
     """The most frequent of (N,) classes, which may be VOID."""
     return int(np.bincount(values - VOID).argmax()) + VOID
-
-
-def class_pairs(first: ClassMap, second: ClassMap, count: int) -> NDArray[np.intp]:
-    """(C, C) pixels with the row's class in `first` and the column's in `second`. Void is left out."""
-    codes = (first.astype(np.intp) - VOID) * (count + 1) + (second - VOID)
-    return np.bincount(codes.ravel(), minlength=(count + 1) ** 2).reshape(count + 1, count + 1)[1:, 1:]

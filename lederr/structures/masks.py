@@ -30,7 +30,7 @@ class Crop:
     @classmethod
     def tight(cls, mask: Mask, left: int = 0, top: int = 0) -> "Crop":
         """The set pixels of `mask`, whose corner lies at `left`, `top`."""
-        rows, columns = np.flatnonzero(mask.any(1)), np.flatnonzero(mask.any(0))
+        (rows,), (columns,) = mask.any(1).nonzero(), mask.any(0).nonzero()
         if not rows.size:
             return cls(left, top, mask[:0, :0])
         cut = mask[rows[0] : rows[-1] + 1, columns[0] : columns[-1] + 1]
@@ -55,6 +55,22 @@ class Crop:
         """The part of it that is also set in `keep`, which has the shape of `mask`."""
         return Crop.tight(self.mask & keep, self.left, self.top)
 
+    def over(self, other: "Crop") -> Mask:
+        """Its pixels in the window of `other`."""
+        mask = np.zeros(other.mask.shape, bool)
+        own = self.mask[max(other.top - self.top, 0) :, max(other.left - self.left, 0) :]
+        part = mask[max(self.top - other.top, 0) :, max(self.left - other.left, 0) :]
+        height, width = min(own.shape[0], part.shape[0]), min(own.shape[1], part.shape[1])
+        part[:height, :width] = own[:height, :width]
+        return mask
+
+    def joined(self, other: "Crop") -> "Crop":
+        """The pixels of both, in the box around both."""
+        left, top = min(self.left, other.left), min(self.top, other.top)
+        right, bottom = map(max, self.box[2:], other.box[2:])
+        around = Crop(left, top, np.empty((int(bottom - top), int(right - left)), bool))
+        return Crop(left, top, self.over(around) | other.over(around))
+
     def whole(self, shape: Shape) -> Mask:
         """(H, W) the same pixels in the frame."""
         mask = np.zeros(shape, bool)
@@ -75,12 +91,13 @@ class Crop:
         height, width = self.mask.shape
         fenced = np.zeros((width, height + 2), bool)
         fenced[:, 1:-1] = self.mask.T
-        columns, rows = np.nonzero(fenced[:, 1:] != fenced[:, :-1])
+        columns, rows = np.divmod((fenced[:, 1:] != fenced[:, :-1]).ravel().nonzero()[0], height + 1)
         edges = (columns + self.left) * shape[0] + rows + self.top
         if height == shape[0]:  # a run that ends one column and one that starts the next are a single run
             positions, repeats = np.unique(edges, return_counts=True)
             edges = positions[repeats == 1]
-        counts = np.diff(edges, prepend=0, append=shape[0] * shape[1]).tolist()
+        edges = np.concatenate([[0], edges, [shape[0] * shape[1]]])
+        counts = (edges[1:] - edges[:-1]).tolist()
         if len(counts) > 1 and counts[-1] == 0:
             counts.pop()
         return as_text(coco_mask.frPyObjects({"size": list(shape), "counts": counts}, *shape))
@@ -106,13 +123,34 @@ def rle_of(region: Region, shape: Shape) -> Rle:
     left, top, right, bottom = region.box
     rings = [ring for ring in region.outline or () if len(ring) >= 6]
     rings = rings or [[left, top, right, top, right, bottom, left, bottom]]
-    return as_text(coco_mask.merge(coco_mask.frPyObjects(rings, *shape)))
+    filled = coco_mask.frPyObjects(rings, *shape)
+    return as_text(coco_mask.merge(filled) if len(filled) > 1 else filled[0])
 
 
 def crop_of(region: Region, shape: Shape) -> Crop:
+    """Decoded inside its box alone. pycocotools would fill the whole frame."""
     rle = rle_of(region, shape)
-    left, top, width, height = (int(value) for value in coco_mask.toBbox(rle))
-    return Crop(left, top, coco_mask.decode(rle)[top : top + height, left : left + width].astype(bool, order="C"))
+    left, top, width, height = map(int, coco_mask.toBbox(rle).tolist())
+    edges = _run_lengths(rle["counts"]).cumsum()
+    spans = edges[: len(edges) // 2 * 2].reshape(-1, 2)
+    columns, rows = np.divmod(spans[spans[:, 0] < spans[:, 1]] - (0, 1), rle["size"][0])  # each run's first and last
+    inside = (columns - left) * height + (rows - top) + (0, 1)
+    edges = np.concatenate([[0], inside.ravel(), [width * height]])
+    pixels = (np.arange(len(edges) - 1) % 2 == 1).repeat(edges[1:] - edges[:-1])
+    return Crop(left, top, np.ascontiguousarray(pixels.reshape(width, height).T))
+
+
+def _run_lengths(text: str) -> np.ndarray:
+    """From COCO's text, in which a character holds five bits of a signed number, and whether more follow."""
+    codes = np.frombuffer(text.encode(), np.uint8).astype(np.int64) - ord("0")
+    is_last = codes < 32
+    bits = np.where(is_last, (codes ^ 16) - 16, codes - 32)
+    firsts = np.concatenate([[0], is_last.nonzero()[0] + 1])
+    digits = np.arange(len(codes)) - firsts[:-1].repeat(firsts[1:] - firsts[:-1])
+    runs = np.add.reduceat(bits << 5 * digits, firsts[:-1])
+    # From the fourth on, a number is the difference to the last run but one.
+    runs[1::2], runs[2::2] = runs[1::2].cumsum(), runs[2::2].cumsum()
+    return runs
 
 
 def mask_area(rle: Rle) -> int:

@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.sparse import csr_array
 
 from lederr.config import load_config
 from lederr.fixes.apply import apply_findings
@@ -116,10 +117,9 @@ def test_realistic_noise_drops_small_objects_and_flips_to_confusable_classes():
     labels = Layer((Region(2, (10, 10, 14, 14), place=0), Region(2, (40, 10, 120, 90), place=1)))
     confusion = np.full((5, 5), 1e-9)
     confusion[2, 4] = 1
+    priors = Priors(csr_array(confusion))
     sample, settings = Sample(ImageInfo("a", 128, 96), labels), replace(REALISTIC, rate=0.5)
-    found = [
-        one for s in range(300) for one in inject(sample, Task.BOXES, CLASSES, settings, s, 0, Priors(confusion))[1]
-    ]
+    found = [one for s in range(300) for one in inject(sample, Task.BOXES, CLASSES, settings, s, 0, priors)[1]]
     dropped = Counter(one.region.box[0] for one in found if one.kind is Kind.MISSING)
     assert dropped[10] > 2 * dropped[40] > 0
     assert {one.region.category for one in found if one.kind is Kind.WRONG_CLASS} == {4}

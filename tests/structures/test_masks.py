@@ -8,7 +8,7 @@ from scipy import ndimage
 
 from lederr.structures import VOID, Classes, Region
 from lederr.structures.maps import components, difference, fill_from_around
-from lederr.structures.masks import Crop, crop_of
+from lederr.structures.masks import Crop, as_text, crop_of, rle_of
 from lederr.structures.overlap import box_iou, crop_iou, region_iou, shared_area
 
 masks = arrays(bool, array_shapes(min_dims=2, max_dims=2, max_side=12), fill=st.nothing())
@@ -26,6 +26,24 @@ def test_a_crop_encodes_as_pycocotools_encodes_the_frame(mask):
     region = Crop.tight(mask).region(0, mask.shape)
     assert region.outline["counts"].encode() == coco_mask.encode(np.asfortranarray(mask, np.uint8))["counts"]
     assert (whole(crop_of(region, mask.shape), mask.shape) == mask).all()
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_a_mask_decodes_inside_its_box_as_pycocotools_decodes_the_frame(seed):
+    rng, shape = np.random.default_rng(seed), (300, 170)
+    rings = [(rng.normal(rng.random(2) * shape[::-1], 40, (7, 2))).ravel().tolist() for _ in range(1 + seed % 3)]
+    edges = np.sort(rng.integers(np.prod(shape), size=5).repeat(rng.integers(1, 3, 5)))  # with runs of no length
+    runs = {"size": shape, "counts": np.diff(edges, prepend=0, append=np.prod(shape)).tolist()}
+    for outline in (rings, as_text(coco_mask.frPyObjects(runs, *shape))):
+        region = Region(0, (0, 0, 1, 1), outline)
+        assert (whole(crop_of(region, shape), shape) == coco_mask.decode(rle_of(region, shape))).all()
+
+
+@given(masks, masks, st.integers(0, 14), st.integers(0, 14))
+def test_crops_are_laid_over_each_other_as_in_the_frame(mask, other, left, top):
+    first, second, shape = Crop(7, 7, mask), Crop(left, top, other), (30, 30)
+    assert (first.over(second) == whole(first, shape)[second.window]).all()
+    assert (whole(first.joined(second), shape) == whole(first, shape) | whole(second, shape)).all()
 
 
 @settings(max_examples=150)
