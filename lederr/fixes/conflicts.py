@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Sequence
 from itertools import combinations
 
-import numpy as np
-
+from lederr.fixes.apply import address
 from lederr.fixes.edits import overlap
-from lederr.structures import Finding, Region
+from lederr.structures import Finding
 from lederr.structures.boxes import box_array
 from lederr.structures.masks import Shape
-from lederr.structures.overlap import box_iou
+from lederr.structures.overlap import box_pairs
 
 Conflict = tuple[int, int, str]  # two positions among the findings, and the cause
 
@@ -25,7 +24,7 @@ def _on_one_label(findings: Sequence[Finding]) -> Iterator[Conflict]:
     by_label: dict[object, list[int]] = {}
     for index, finding in enumerate(findings):
         if label := finding.label:
-            by_label.setdefault(label.box if label.place is None else label.place, []).append(index)
+            by_label.setdefault(address(label), []).append(index)
     for indices in by_label.values():
         yield from ((first, second, "both change one label") for first, second in combinations(indices, 2))
 
@@ -35,17 +34,12 @@ def _for_one_object(findings: Sequence[Finding], shape: Shape, least_iou: float)
     kept = [index for index, finding in enumerate(findings) for _ in finding.results]
     regions = [region for finding in findings for region in finding.results]
     is_new = [findings[index].label is None or findings[index].replacement is not None for index in kept]
-    for one, other in _touching(regions):
+    pairs = box_pairs(boxes := box_array(regions), boxes)
+    for one, other, _ in pairs.where((pairs.iou >= least_iou) & (pairs.rows < pairs.columns)).tuples():
         differ = regions[one].category != regions[other].category
         if kept[one] == kept[other] or (not differ and (findings[kept[one]].added or findings[kept[other]].added)):
             continue  # one label then serves both fixes
         # A new label may share its place with one of another class that was there before: a rider and a horse.
         may_double = is_new[one] + is_new[other] > differ
-        boxes = box_iou(box_array([regions[one]]), box_array([regions[other]]))[0, 0]
-        if may_double and boxes >= least_iou and overlap(regions[one], regions[other], shape) >= least_iou:
+        if may_double and overlap(regions[one], regions[other], shape) >= least_iou:
             yield kept[one], kept[other], "both label one object"
-
-
-def _touching(regions: Sequence[Region]) -> list[list[int]]:
-    boxes = box_array(regions)
-    return np.argwhere(np.triu(box_iou(boxes, boxes), 1)).tolist()

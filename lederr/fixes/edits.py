@@ -123,8 +123,7 @@ def edited_map(finding: Finding, category: int | None, place: Region | None, sha
         return finding.replace(paint=_filled(crop_of(place, shape), kept, new, shape))
     if category is not None:
         target = crop_of(finding.replacement or finding.region, shape)
-        elsewhere = ~target.whole(shape)
-        crops = [(category, target), *((other, crop.where(elsewhere[crop.window])) for other, crop in crops)]
+        crops = [(category, target), *((other, crop.where(~target.over(crop))) for other, crop in crops)]
     if place is not None:
         crops = [(other, _inside(crop, place.box)) for other, crop in crops]
     return finding.replace(paint=tuple(crop.region(other, shape) for other, crop in crops if crop.area))
@@ -132,10 +131,10 @@ def edited_map(finding: Finding, category: int | None, place: Region | None, sha
 
 def _filled(target: Crop, paint: list[tuple[int, Crop]], plain: int, shape: Shape) -> tuple[Region, ...]:
     """The pixels of `target`, each with the class that `paint` gives it, or else `plain`."""
-    values = np.full(shape, plain, np.int16)
+    values = np.full(target.mask.shape, plain, np.int16)
     for category, crop in paint:
-        values[crop.window][crop.mask] = category
-    return paint_of(target, values[target.window][target.mask], shape)
+        values[crop.over(target)] = category
+    return paint_of(target, values[target.mask], shape)
 
 
 def _stretched(region: Region, box: Box, shape: Shape) -> Region:

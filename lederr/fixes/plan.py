@@ -1,5 +1,6 @@
 """From the approved fixes of one image to its corrected labels."""
 
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
@@ -12,6 +13,7 @@ from lederr.fixes.shared_pixels import contest_pixels, with_pixels_shared_out
 from lederr.fixes.standing import CHANGED, DONE, NO_PIXELS, ON_IT, TAKEN, Objects, Obstacle, map_fix, painted_over
 from lederr.structures import ClassMap, Finding, Layer, Region
 from lederr.structures.masks import Shape
+from lederr.structures.nearby import findings_near
 
 Standing = Finding | Obstacle  # the fix that is to be made, tied to its label and with the edit worked in; or why not
 
@@ -55,9 +57,6 @@ class Approval:
         """Of the fixes on whose result it was judged."""
         return self.finding.context.after if self.finding.context else ()
 
-    def follows(self, other: "Approval") -> bool:
-        return not set(self.earlier_keys).isdisjoint(other.keys)
-
 
 def standings(approvals: Sequence[Approval], labels: Layer, shape: Shape, same_object_iou: float) -> list[Standing]:
     """A fix whose result a later one has changed or undone is done, though the labels no longer show it."""
@@ -66,15 +65,14 @@ def standings(approvals: Sequence[Approval], labels: Layer, shape: Shape, same_o
         live = [index for index in range(len(approvals)) if index not in superseded]
         found = dict(zip(live, _standings([approvals[at] for at in live], labels, shape, same_object_iou), strict=True))
         results = [found.get(index, DONE) for index in range(len(approvals))]
-        holding = [
-            one
-            for one, result in zip(approvals, results, strict=True)
-            if one.earlier_keys and (result == DONE or isinstance(result, Finding))
-        ]
+        followers = defaultdict(list)  # by the key of a fix: those that hold, and were judged on its result
+        for one, result in zip(approvals, results, strict=True):
+            for key in one.earlier_keys if result == DONE or isinstance(result, Finding) else ():
+                followers[key].append(one)
         more = {
             index
             for index in live
-            if any(later.follows(approvals[index]) and _may_undo(later, results[index], shape) for later in holding)
+            if any(_may_undo(later, results[index], shape) for key in approvals[index].keys for later in followers[key])
         }
         if not more:
             return results
@@ -92,12 +90,14 @@ def _may_undo(later: Approval, earlier: Standing, shape: Shape) -> bool:
 def _map_standings(approvals: Sequence[Approval], class_map: ClassMap, shape: Shape) -> list[Standing]:
     edited = [edited_map(one.finding, one.category, one.place, shape) for one in approvals]
     found: list[Standing] = []
-    for one, fix in zip(approvals, edited, strict=True):
+    near = findings_near(edited, edited)
+    for one, fix, others in zip(approvals, edited, near, strict=True):
         standing = map_fix(one.finding, fix, class_map, one.slack) if fix.paint else NO_PIXELS
-        found.append(DONE if standing == CHANGED and painted_over(fix, edited, class_map) else standing)
+        is_done = standing == CHANGED and painted_over(fix, [edited[at] for at in others], class_map)
+        found.append(DONE if is_done else standing)
     # A drawing that changes no pixel still keeps its pixels from the other fixes, and is done when they are.
     for at in [at for at, one in enumerate(approvals) if one.is_drawn and found[at] == NO_PIXELS]:
-        rivals = [found[other] for other, fix in enumerate(edited) if contest_pixels(edited[at], fix, shape)]
+        rivals = [found[other] for other in near[at] if contest_pixels(edited[at], edited[other], shape)]
         if any(isinstance(rival, Finding) for rival in rivals):
             found[at] = edited[at]
         elif DONE in rivals:
@@ -116,12 +116,14 @@ def _standings(approvals: Sequence[Approval], labels: Layer, shape: Shape, same_
         index: label if isinstance(label, Obstacle) else approvals[index].mended(shape, label)
         for index, label in zip(labelled, own, strict=True)
     }
-    staying = [label for label in labels.regions if sum(label is other for other in own) != 1]
+    uses = Counter(map(id, own))
+    ready = [tied if isinstance(tied := found.get(index), Finding) else seen for index, seen in enumerate(fixes)]
+    staying = objects.around(ready, [label for label in labels.regions if uses[id(label)] != 1])
     for index, fix in found.items():
-        if isinstance(fix, Finding) and not fix.added and objects.would_double(fix, staying, same_object_iou):
+        if isinstance(fix, Finding) and not fix.added and objects.would_double(fix, staying[index], same_object_iou):
             found[index] = TAKEN
     return [
-        found[index] if index in found else objects.addition(fix, staying, same_object_iou) or fix
+        found[index] if index in found else objects.addition(fix, staying[index], same_object_iou) or fix
         for index, fix in enumerate(fixes)
     ]
 
@@ -138,9 +140,10 @@ def _without_conflicts(
     approvals: Sequence[Approval], found: Sequence[Standing], shape: Shape, same_object_iou: float | None
 ) -> list[Standing]:
     results, ready = list(found), _ready(found)
+    indices = list(ready)
     for first, second, cause in find_conflicts([*ready.values()], shape, same_object_iou):
         # Of two fixes in conflict neither is made, unless one had more care or one only repeats the other.
-        pair = sorted(([*ready][first], [*ready][second]), key=lambda at: (approvals[at].weight, len(ready[at].added)))
+        pair = sorted((indices[first], indices[second]), key=lambda at: (approvals[at].weight, len(ready[at].added)))
         lesser, greater = pair
         may_repeat = approvals[lesser].audit != approvals[greater].audit or any(approvals[at].is_drawn for at in pair)
         repeats = may_repeat and _only_repeats(ready[lesser], ready[greater], shape)
@@ -174,7 +177,8 @@ def fix_image(
     labels = apply_findings(labels, made.values(), shape)
     # What was judged on the result of one of these fixes has its label only now.
     unmade = {at: one for at, one in enumerate(approvals) if at not in made and one.earlier_keys}
-    if due := {at for at, one in unmade.items() if any(one.follows(approvals[earlier]) for earlier in made)}:
+    made_keys = {key for at in made for key in approvals[at].keys}
+    if due := {at for at, one in unmade.items() if not made_keys.isdisjoint(one.earlier_keys)}:
         waiting = [at for at in unmade if at in due or results[at] != DONE]
         labels, later = fix_image([approvals[index] for index in waiting], labels, shape, same_object_iou, distinct)
         for index, result in zip(waiting, later, strict=True):

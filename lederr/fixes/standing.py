@@ -6,6 +6,7 @@ Nothing here goes by a label's id or position, which exports change. Those only 
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from operator import attrgetter
 from typing import NamedTuple
 
 import cv2
@@ -16,14 +17,16 @@ from lederr.structures import VOID, ClassMap, Finding, Layer, Region
 from lederr.structures.boxes import box_array
 from lederr.structures.finding import Context
 from lederr.structures.masks import Crop, Shape, crop_of, mask_area, rle_of
-from lederr.structures.overlap import box_iou
+from lederr.structures.nearby import regions_near
+from lederr.structures.overlap import box_iou, box_pairs
 
 NEAR = 0.5  # IoU at which two shapes may be of one object
 ON_IT = 0.7  # and at which they surely are
 _ROUNDING = 0.99  # pixels by which an export may move a box's edge
 _OUTLINE_ROUNDING = 0.25  # and an outline, on average
 _INTACT = 0.95  # of a region's pixels
-_FINDINGS_AT_ONCE = 256
+_ALONE = Context()
+_PLACE_AND_CLASS = attrgetter("box", "category")
 
 
 class Obstacle(NamedTuple):
@@ -43,14 +46,14 @@ def with_context(findings: Sequence[Finding], labels: Layer, shape: Shape) -> li
     """The findings of these `labels`, each with what lies at its place."""
     if labels.class_map is not None:
         return [one.replace(context=map_context(one, labels.class_map)) for one in findings]
-    boxes, objects, described = box_array(labels.regions), Objects(shape), []
-    for start in range(0, len(findings), _FINDINGS_AT_ONCE):
-        chunk = findings[start : start + _FINDINGS_AT_ONCE]
-        near: list[list[Region]] = [[] for _ in chunk]
-        for row, column in np.argwhere(box_iou(box_array([one.region for one in chunk]), boxes) >= NEAR).tolist():
-            near[row].append(labels.regions[column])
-        described += [objects.described(one, around) for one, around in zip(chunk, near, strict=True)]
-    return described
+    if not findings:
+        return []
+    regions, objects = labels.regions, Objects(shape)
+    pairs = box_pairs(box_array([one.region for one in findings]), box_array(regions)).at_least(NEAR)
+    return [
+        objects.described(one, [regions[at] for at in near]) if near else one.replace(context=_ALONE)
+        for one, near in zip(findings, pairs.by_row(len(findings)), strict=True)
+    ]
 
 
 @dataclass(frozen=True)
@@ -61,12 +64,19 @@ class Objects:
     slack: float = 1
 
     def described(self, finding: Finding, near: Sequence[Region]) -> Finding:
-        others = [one for one in near if finding.label is None or one.place != finding.label.place]
+        label = finding.label
+        others = [one for one in near if label is None or one.place != label.place]
         if not others:
-            return finding.replace(context=Context())
-        neighbours = tuple(Region(category, box) for box, category in sorted((one.box, one.category) for one in others))
+            return finding.replace(context=_ALONE)
+        neighbours = tuple([Region(one.category, one.box) for one in sorted(others, key=_PLACE_AND_CLASS)])
         finding = finding.replace(context=Context(neighbours))
+        if label is None or [one.category for one in near].count(label.category) < 2:
+            return finding
         return finding.replace(context=Context(neighbours, max(len(self.alike(finding, near)), 1)))
+
+    def around(self, findings: Sequence[Finding], labels: Sequence[Region]) -> list[list[Region]]:
+        """For each finding, the only `labels` that can matter to it."""
+        return [[labels[at] for at in near] for near in regions_near(findings, labels, self.slack)]
 
     def alike(self, finding: Finding, labels: Sequence[Region]) -> list[Region]:
         """The labels that may be the finding's own: of its class and shape, and no nearer to a neighbour or its fix."""
@@ -159,35 +169,39 @@ class Objects:
         Each fix uses up one of its label's copies. So where fewer are left than were seen, as many fixes are done.
         """
         batches: dict[tuple[int, int, object], list[int]] = defaultdict(list)
-        alike = [self.alike(finding, labels) for finding in findings]
+        around = self.around(findings, labels)
+        alike = list(map(self.alike, findings, around))
         for index, finding in enumerate(findings):
             copies = (finding.context and finding.context.copies) or len(alike[index])
             batches[-copies, finding.region.category, id(alike[index][0]) if alike[index] else -index].append(index)
         found: dict[int, Region | Obstacle] = {}
-        taken: list[Region] = []
+        taken: set[int] = set()
         for (negated, *_), batch in sorted(batches.items(), key=lambda item: item[0][0]):
-            left = [label for label in alike[batch[0]] if not any(label is other for other in taken)]
+            left = [label for label in alike[batch[0]] if id(label) not in taken]
             left = left or alike[batch[0]]  # then two fixes want one label, which is a conflict
-            made = {index: self.holds_result(findings[index], labels) for index in batch}
+            made = {index: self.holds_result(findings[index], around[index]) for index in batch}
             batch.sort(key=lambda index: (not made[index], findings[index].kind.gives_label))
             used_up = len(batch) if not left or len(left) > -negated else -negated - len(left)
             for index in batch[:used_up]:
-                is_gone = not findings[index].result and len(self.newcomers(findings[index], labels)) <= len(left)
+                is_gone = not findings[index].result and len(self.newcomers(findings[index], around[index])) <= len(
+                    left
+                )
                 found[index] = DONE if (made[index] or is_gone) and len(left) <= -negated else CHANGED
             waiting = batch[used_up:]
             chosen = _shared_out([findings[index].region for index in waiting], left)
             found |= dict(zip(waiting, chosen, strict=True))
-            taken += chosen
-        removals = [finding.region for finding in findings if not finding.result]
+            taken.update(map(id, chosen))
+        removals = self.around(findings, [finding.region for finding in findings if not finding.result])
         return [
-            DONE if isinstance(found[index], Region) and _was_a_double(finding, labels, removals) else found[index]
-            for index, finding in enumerate(findings)
+            DONE if isinstance(found[at], Region) and _was_a_double(finding, around[at], removals[at]) else found[at]
+            for at, finding in enumerate(findings)
         ]
 
 
 def _shared_out(wanted: Sequence[Region], labels: Sequence[Region]) -> list[Region]:
     """One of the equal `labels` for each: that at its place if there is one, and different ones while they last."""
-    by_place = {label.place: label for label in labels if label.place in {one.place for one in wanted}}
+    places = {one.place for one in wanted}
+    by_place = {label.place: label for label in labels if label.place in places}
     free = [label for label in labels if label.place not in by_place]
     for one in wanted:
         if one.place not in by_place:
@@ -261,13 +275,14 @@ def painted_over(fix: Finding, others: Sequence[Finding], class_map: ClassMap) -
     """Whether the map holds the fix, but for a share of it where it holds some of the `others`."""
     shape = class_map.shape[0], class_map.shape[1]
     own = [crop_of(area, shape) for area in fix.paint]
-    held = np.zeros(shape, bool)
+    held = [np.zeros(crop.mask.shape, bool) for crop in own]
 
     def share_held(areas: Sequence[Region]) -> float:
         for area in areas:
-            crop = crop_of(area, shape)
-            held[crop.window] |= crop.mask & (class_map[crop.window] == area.category)
-        return sum(crop.where(held[crop.window]).area for crop in own) / max(sum(crop.area for crop in own), 1)
+            other = crop_of(area, shape)
+            for crop, mask in zip(own, held, strict=True):
+                mask |= crop.mask & other.over(crop) & (class_map[crop.window] == area.category)
+        return sum(map(np.count_nonzero, held)) / max(sum(crop.area for crop in own), 1)
 
     theirs = [area for other in others for area in other.paint]
     touching = [area for mine in fix.paint for area in near_labels(mine, theirs, 1e-9)]
@@ -286,11 +301,9 @@ def map_fix(seen: Finding, edited: Finding, class_map: ClassMap, slack: float) -
     if seen.context is None:
         return edited
     own = crop_of(seen.region, shape)
-    allowed = np.ones(shape, bool)
-    allowed[own.window] = ~own.mask | np.isin(class_map[own.window], list(seen.context.beneath))
+    changed = own.where(~np.isin(class_map[own.window], list(seen.context.beneath)))
     taken, _ = _taken_since(seen, class_map)
-    allowed[taken.window] &= ~taken.mask
-    parts = [(category, crop.where(allowed[crop.window])) for category, crop in areas]
+    parts = [(category, crop.where(~changed.over(crop) & ~taken.over(crop))) for category, crop in areas]
     if not _to_paint(parts, class_map):
         return CHANGED
     return edited.replace(paint=tuple(crop.region(category, shape) for category, crop in parts if crop.area))
