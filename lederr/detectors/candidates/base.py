@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,6 +39,10 @@ class Scope:
 
     def is_open(self) -> Flags:
         """(C + 1,) the stuff that a thing may be painted over: that which the reference knows. VOID is the last."""
+        return self._is_open
+
+    @cached_property
+    def _is_open(self) -> Flags:
         return np.isin(np.arange(len(self.classes) + 1), list(self.covered - self.classes.things))
 
     def is_wanted(self, given: int | None, suggested: int | None) -> bool:
@@ -73,8 +78,13 @@ class Candidates(ABC):
         """The candidate with its fix and its reason."""
 
     @abstractmethod
-    def same_error(self, indices: Ints, kinds: Ints) -> Flags:
-        """(n, n) whether two of one sample's candidates, taken as these kinds, speak of the same error."""
+    def same_error(self, indices: Ints, kinds: Ints) -> Ints:
+        """(K, 2) the positions among `indices`, which run by sample, of two that speak of one error as these kinds."""
+
+    def by_sample(self, indices: Ints) -> list[slice]:
+        """Each sample's part of `indices`, which run by sample."""
+        starts = self.sample[indices].searchsorted(np.arange(len(self.samples) + 1)).tolist()
+        return list(map(slice, starts, starts[1:]))
 
     def priority(self, scores: Floats, kinds: Ints) -> Floats:
         """(N,) which of two candidates for one error is kept."""
@@ -91,17 +101,14 @@ class Candidates(ABC):
         rows = (self.disagreement if evidence is None else evidence).astype(np.float32, copy=False)
         order = np.lexsort((-self.priority(scores, kinds), self.sample))
         order = order[scores[order] >= min_score]
-        found: list[list[Finding]] = []
-        for indices in np.split(order, np.searchsorted(self.sample[order], np.arange(1, len(self.samples)))):
-            kept = np.ones(len(indices), bool)
-            if len(indices) > 1:
-                clashes = np.triu(self.same_error(indices, kinds[indices]), 1)
-                for row in np.flatnonzero(clashes.any(1)):
-                    if kept[row]:
-                        kept &= ~clashes[row]
-            made = (
-                self.finding(index, float(scores[index]), kinds[index]).replace(evidence=rows[index].tobytes())
-                for index in indices[kept].tolist()
-            )
-            found.append([finding for finding in made if self.scope.is_wanted(finding.given, finding.suggested)])
-        return found
+        clashes, kept = np.sort(self.same_error(order, kinds[order]), 1), [True] * len(order)
+        for first, second in zip(*clashes[clashes[:, 0].argsort()].T.tolist(), strict=True):
+            if kept[first]:
+                kept[second] = False
+        order = order[np.array(kept, bool)]
+        chosen = zip(order.tolist(), scores[order].tolist(), kinds[order].tolist(), rows[order], strict=True)
+        made = [self.finding(index, score, kind).replace(evidence=row.tobytes()) for index, score, kind, row in chosen]
+        found = [made[part] for part in self.by_sample(order)]
+        if self.scope.classes.only is None:
+            return found
+        return [[one for one in own if self.scope.is_wanted(one.given, one.suggested)] for own in found]

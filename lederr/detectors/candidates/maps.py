@@ -1,18 +1,29 @@
 """Candidates in label maps: every labelled region, and the parts where the prediction differs."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from enum import IntEnum
 from functools import lru_cache
 
 import cv2
 import numpy as np
 
-from lederr.detectors.candidates.base import KINDS, MISSING, SPURIOUS, WRONG_CLASS, Candidates, Flags, Ints, Scope
-from lederr.structures import VOID, ClassMap, Finding, Layer, Mask, Region, Sample
+from lederr.detectors.candidates.base import KINDS, MISSING, SPURIOUS, WRONG_CLASS, Candidates, Ints, Scope
+from lederr.formats.images import readable_image
+from lederr.structures import VOID, ClassMap, Finding, ImageInfo, Layer, Mask, Region, Sample
 from lederr.structures.boxes import Floats
-from lederr.structures.maps import commonest, components, difference, fill_from_around, paint_of, resized_plane
+from lederr.structures.maps import (
+    classes_in,
+    commonest,
+    components,
+    difference,
+    fill_from_around,
+    paint_of,
+    resized_plane,
+)
 from lederr.structures.masks import Crop, Shape, crop_boxes
-from lederr.structures.overlap import crop_iou, shared_area
+from lederr.structures.overlap import crop_pairs, shared_area
+
+ImageReader = Callable[[ImageInfo], np.ndarray | None]  # as `readable_image`
 
 # Where a shape is sampled. Golden-ratio steps, as even ones fall into step with its width and skip whole columns.
 _SPREAD = np.sort(np.arange(256) * 0.618034 % 1)
@@ -52,14 +63,29 @@ def probabilities_at(prediction: Layer, ys: Ints, xs: Ints, class_count: int) ->
     return prediction.probabilities.reshape(class_count, -1).take(cells, axis=1)
 
 
+def probabilities_of(prediction: Layer, ys: Ints, xs: Ints, *categories: int) -> list[np.ndarray]:
+    """These classes' rows of `probabilities_at`. A class map may have thousands of others."""
+    assert prediction.class_map is not None
+    if prediction.probabilities is None:
+        return [(prediction.class_map[ys, xs] == category).astype(np.float32) for category in categories]
+    table = probabilities_at(prediction, ys, xs, len(prediction.probabilities))
+    return [table[category] for category in categories]
+
+
+def mean_probabilities(prediction: Layer, ys: Ints, xs: Ints, class_count: int) -> np.ndarray:
+    """(C,) over these pixels, or zeros for none."""
+    assert prediction.class_map is not None
+    if prediction.probabilities is None:
+        sums = np.bincount(prediction.class_map[ys, xs] - VOID, minlength=class_count + 1)[1:].astype(np.float32)
+    else:
+        sums = probabilities_at(prediction, ys, xs, class_count).sum(1)
+    return sums / max(len(ys), 1)
+
+
 @lru_cache(64)
 def _cells(pixels: int, cells: int) -> Ints:
     """The cell of a coarser grid that holds each pixel's centre."""
     return (2 * np.arange(pixels) + 1) * cells // (2 * pixels)
-
-
-def _classes_in(class_map: ClassMap) -> list[int]:
-    return np.flatnonzero(np.bincount(class_map[::2, ::2].ravel() - VOID)[1:]).tolist()
 
 
 def _shapes(sample: Sample, scope: Scope, thresholds: bool) -> Iterator[tuple[ShapeSource, Crop]]:
@@ -69,7 +95,7 @@ def _shapes(sample: Sample, scope: Scope, thresholds: bool) -> Iterator[tuple[Sh
     things, least = scope.classes.things, max(round(scope.min_area * _SHARE_OF_MIN_AREA), 1)
     judged = scope.covered if scope.classes.only is None else scope.covered & things
     differs, labelled_stuff = difference(labels, predicted), labels != VOID
-    for category in _classes_in(labels):
+    for category in classes_in(labels[::2, ::2]):
         here = labels == category
         if category in things or category not in scope.covered:
             labelled_stuff &= ~here
@@ -80,7 +106,7 @@ def _shapes(sample: Sample, scope: Scope, thresholds: bool) -> Iterator[tuple[Sh
             if category in things:
                 for part in components(_denied(region, category, predicted, scope, least), least):
                     yield ShapeSource.UNSUPPORTED, Crop(region.left + part.left, region.top + part.top, part.mask)
-    for category in judged.intersection(_classes_in(predicted)):
+    for category in judged.intersection(classes_in(predicted[::2, ::2])):
         yield from ((ShapeSource.PREDICTED, part) for part in components(differs & (predicted == category), least))
     if thresholds and sample.prediction.probabilities is not None:
         for category in sorted(things):
@@ -115,6 +141,7 @@ class MapCandidates(Candidates):
         Without `thresholds` there are no POSSIBLE and CERTAIN shapes.
         """
         self.samples, self.scope = samples, scope
+        self.read_image: ImageReader = readable_image  # whoever has decoded the images already puts its own here
         found = [
             (source, index, crop)
             for index, one in enumerate(samples)
@@ -129,13 +156,15 @@ class MapCandidates(Candidates):
         self.is_label = self.source == ShapeSource.LABEL
 
         count, rows = len(scope.classes), np.arange(len(found))
-        self.pixels = [some_pixels(crop) for crop in self.crops]
+        self.original = self._originals()
+        self.pixels: list[tuple[Ints, Ints]] = []
         self.given = np.zeros(len(found), np.intp)
         self.mean: Floats = np.zeros((len(found), count))  # (N, C) probabilities over each candidate
-        for index, (ys, xs) in enumerate(self.pixels):
-            labels, prediction = self.layers(index)
-            self.given[index] = commonest(labels[ys, xs])
-            self.mean[index] = probabilities_at(prediction, ys, xs, count).mean(1)
+        for index, original in enumerate(self.original):
+            (labels, prediction), is_new = self.layers(index), original == index
+            self.pixels.append(pixels := some_pixels(self.crops[index]) if is_new else self.pixels[original])
+            self.given[index] = commonest(labels[pixels])
+            self.mean[index] = mean_probabilities(prediction, *pixels, count) if is_new else self.mean[original]
 
         others, is_thing = self.mean.copy(), scope.classes.is_thing()[:-1]
         others[rows, self.given] = 0
@@ -153,6 +182,19 @@ class MapCandidates(Candidates):
         weight = np.select([self.is_label, self.source == ShapeSource.PREDICTED], [1, 0.9], 0.5)
         doubt = np.where(self.is_label, others.sum(1), others.max(1))
         self.disagreement = (weight * doubt * np.minimum(self.area / scope.min_area, 1)).clip(0, 1)
+
+    def _originals(self) -> list[int]:
+        """For each candidate, an earlier one with the same pixels, image and prediction; or else itself.
+
+        Most shapes are the same in all the corrupted copies of an image, and what is seen there is measured once.
+        """
+        firsts: dict[object, int] = {}
+        originals = []
+        for index, (number, crop, area) in enumerate(zip(self.sample.tolist(), self.crops, self.area, strict=True)):
+            sample = self.samples[number]
+            first = firsts.setdefault((sample.prediction, sample.image, crop.box, area), index)
+            originals.append(first if first < index and (self.crops[first].mask == crop.mask).all() else index)
+        return originals
 
     def layers(self, index: int) -> tuple[ClassMap, Layer]:
         """The label map and the prediction of the candidate's sample."""
@@ -200,10 +242,15 @@ class MapCandidates(Candidates):
         reason = f"The reference gives the label {classes.names[given]} {self.mean[index, given]:.0%} here"
         if suggested not in (VOID, given):
             reason += f", and {classes.names[suggested]} {self.mean[index, suggested]:.0%}"
-        paint = paint_of(crop, values, shape)
+        is_plain = (values == suggested).all()  # then the region's outline serves, and is not encoded again
+        paint = (Region(suggested, region.box, region.outline),) if is_plain else paint_of(crop, values, shape)
         return Finding(KINDS[kind], region, suggested, paint=paint, score=score, reason=f"{reason}.")
 
-    def same_error(self, indices: Ints, kinds: Ints) -> Flags:
-        crops = list(map(self.claimed, indices.tolist(), kinds.tolist()))
-        area = np.array([crop.area for crop in crops], float)
-        return shared_area(crop_iou(crops, crops), area[:, None], area) > _SAME_ERROR * np.minimum.outer(area, area)
+    def same_error(self, indices: Ints, kinds: Ints) -> Ints:
+        crops, clashes = list(map(self.claimed, indices.tolist(), kinds.tolist())), [np.zeros((0, 2), np.intp)]
+        for part in self.by_sample(indices):
+            own = crops[part]
+            (rows, columns, ious), area = crop_pairs(own), np.array([crop.area for crop in own], float)
+            is_same = shared_area(ious, area[rows], area[columns]) > _SAME_ERROR * np.minimum(area[rows], area[columns])
+            clashes.append(part.start + np.column_stack([rows, columns])[is_same])
+        return np.vstack(clashes)

@@ -1,6 +1,7 @@
 """Candidates among boxes and instance masks: every label, and every prediction that no label accounts for."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -11,14 +12,13 @@ from lederr.detectors.candidates.base import (
     SPURIOUS,
     WRONG_CLASS,
     Candidates,
-    Flags,
     Ints,
     Scope,
 )
 from lederr.detectors.candidates.overlaps import Objects, Overlaps, at
 from lederr.structures import VOID, Finding, Kind, Region, Sample
 from lederr.structures.boxes import Floats
-from lederr.structures.overlap import paired_iou, region_iou
+from lederr.structures.overlap import paired_iou
 
 MATCH = 0.5  # the IoU at which two shapes are one object
 _TWINS = 0.7  # the IoU at which a second shape adds nothing
@@ -30,14 +30,9 @@ _MOST_OF_A_PART = 0.8  # the IoU of a label with one of several objects in it
 class ObjectCandidates(Candidates):
     def __init__(self, samples: Sequence[Sample], scope: Scope) -> None:
         self.samples, self.scope = samples, scope
-        shapes = [sample.image.shape for sample in samples]
-
-        def objects(per_image: list[list[Region]]) -> Objects:
-            return Objects(per_image, shapes, scope.by_mask)
-
-        self.labels = objects([[one for one in sample.labels.regions if not one.crowd] for sample in samples])
-        crowds = objects([[one for one in sample.labels.regions if one.crowd] for sample in samples])
-        self.predictions = objects([list(sample.prediction.regions if sample.prediction else ()) for sample in samples])
+        self.labels = self._objects([[one for one in sample.labels.regions if not one.crowd] for sample in samples])
+        crowds = self._objects([[one for one in sample.labels.regions if one.crowd] for sample in samples])
+        self.predictions = self._objects([sample.prediction.regions if sample.prediction else () for sample in samples])
         self.pairs = Overlaps.between(self.labels, self.predictions)
         self.matches = self.pairs.flipped()
         self.neighbours = Overlaps.between(self.labels, self.labels)
@@ -48,6 +43,9 @@ class ObjectCandidates(Candidates):
         self._find_fixes()
         self.unmatched = self._unmatched_predictions()
         self._tabulate()
+
+    def _objects(self, per_image: Sequence[Sequence[Region]]) -> Objects:
+        return Objects(per_image, [sample.image.shape for sample in self.samples], self.scope.by_mask)
 
     def _find_fixes(self) -> None:
         """For each label, the pairs with the predictions that support it, rename it and move it."""
@@ -64,8 +62,10 @@ class ObjectCandidates(Candidates):
         is_part = (pairs.holds > HELD) & (pairs.iou > 0.1) & (pairs.iou < _MOST_OF_A_PART)
         self.held = pairs.same * pairs.score * is_part * (self.claimed < ANOTHER)
         first = pairs.best(self.held)
-        apart = paired_iou(self.predictions.boxes[pairs.j], self.predictions.boxes[at(pairs.j, first)[pairs.i]])
-        self.parts = first, pairs.best(self.held * (apart < ANOTHER))
+        inside, is_apart = np.flatnonzero(self.held > 0), np.zeros(len(self.held), bool)
+        own, surest = (self.predictions.boxes[pairs.j[one]] for one in (inside, first[pairs.i[inside]]))
+        is_apart[inside] = paired_iou(own, surest) < ANOTHER
+        self.parts = first, pairs.best(self.held * is_apart)
 
         twins, fit = self.neighbours, at(pairs.iou, self.supporting)
         is_lesser = (fit[twins.i] < fit[twins.j]) | ((fit[twins.i] == fit[twins.j]) & (twins.i > twins.j))
@@ -119,22 +119,40 @@ class ObjectCandidates(Candidates):
             for name in of_labels | of_predictions
         }
 
+    @cached_property
+    def groups(self) -> dict[Objects, Ints]:
+        """For the labels and for the predictions: one number for each image and class that either has."""
+        sides = self.labels, self.predictions
+        codes = np.concatenate([side.sample * len(self.scope.classes) + side.category for side in sides])
+        return dict(zip(sides, np.split(np.unique(codes, return_inverse=True)[1], [len(self.labels)]), strict=True))
+
+    def total_of_class(self, objects: Objects, others: Objects, values: Floats) -> Floats:
+        """For each of `objects` the sum of `values`, one for each of `others`, over its image and class but itself."""
+        own = self.groups[objects]
+        totals = np.bincount(self.groups[others], values, own.max(initial=0) + 1)[own]
+        return totals - values if others is objects else totals
+
+    @cached_property
+    def _subjects(self) -> list[Region]:
+        """Each candidate's own label or prediction."""
+        sides = (self.labels, self.judged), (self.predictions, self.unmatched)
+        return [side.regions[row] for side, rows in sides for row in rows.tolist()]
+
+    @cached_property
+    def _fixes(self) -> dict[int, list[int]]:
+        """By kind: for each label among the candidates, the prediction that renames or moves it."""
+        by_kind = {WRONG_CLASS: self.renaming, MISPLACED: self.moving}
+        return {kind: at(self.pairs.j, best[self.judged], -1).tolist() for kind, best in by_kind.items()}
+
     def region(self, index: int) -> Region:
-        if self.is_label[index]:
-            return self.labels.regions[self.judged[index]]
-        return self._as_label(self.predictions.regions[self.unmatched[index - len(self.judged)]])
+        return self._subjects[index] if index < len(self.judged) else self._as_label(self._subjects[index])
 
     def _as_label(self, prediction: Region) -> Region:
         return Region(prediction.category, prediction.box, prediction.outline if self.scope.by_mask else None)
 
     def _object(self, index: int, kind: int) -> Region:
         """The prediction behind the fix; for a spurious label, that label."""
-        if kind == MISSING:
-            return self.predictions.regions[self.unmatched[index - len(self.judged)]]
-        if kind == SPURIOUS:
-            return self.region(index)
-        pair = (self.renaming if kind == WRONG_CLASS else self.moving)[self.judged[index]]
-        return self.predictions.regions[self.pairs.j[pair]]
+        return self.predictions.regions[self._fixes[kind][index]] if kind in self._fixes else self._subjects[index]
 
     def finding(self, index: int, score: float, kind: int) -> Finding:
         region, seen, names = self.region(index), self._object(index, kind), self.scope.classes.names
@@ -161,7 +179,8 @@ class ObjectCandidates(Candidates):
         """Mending a label beats adding a second one beside it."""
         return np.where(self.is_label, 2 * scores, scores)
 
-    def same_error(self, indices: Ints, kinds: Ints) -> Flags:
-        objects = [self._object(index, kind) for index, kind in zip(indices.tolist(), kinds.tolist(), strict=True)]
-        shape = self.samples[self.sample[indices[0]]].image.shape
-        return region_iou(objects, objects, shape, self.scope.by_mask) >= MATCH
+    def same_error(self, indices: Ints, kinds: Ints) -> Ints:
+        regions = list(map(self._object, indices.tolist(), kinds.tolist()))
+        objects = self._objects([regions[part] for part in self.by_sample(indices)])
+        pairs = Overlaps.between(objects, objects)
+        return np.column_stack([pairs.i, pairs.j])[(pairs.i < pairs.j) & (pairs.iou >= MATCH)]

@@ -10,7 +10,7 @@ from lederr.detectors.candidates.base import Flags, Ints
 from lederr.structures import Region, Rle
 from lederr.structures.boxes import Floats, areas, box_array
 from lederr.structures.masks import Shape, mask_area, rle_of
-from lederr.structures.overlap import Encoded, encoded_boxes, iou, shared_area
+from lederr.structures.overlap import Encoded, Pairs, SpatialIndex, encoded_boxes, shared_area
 
 
 class Objects:
@@ -24,6 +24,10 @@ class Objects:
         self.category = np.array([region.category for region in self.regions], np.intp)
         self.score = np.array([region.score for region in self.regions], float)
         self.shapes, self.by_mask = shapes, by_mask
+        # The corrupted copies of an image follow it, and have its very predictions.
+        self.is_repeat = [
+            at > 0 and one is per_image[at - 1] and shapes[at] == shapes[at - 1] for at, one in enumerate(per_image)
+        ]
 
     def __len__(self) -> int:
         return len(self.regions)
@@ -46,15 +50,8 @@ class Objects:
     def encoded(self) -> Encoded:
         return self.masks if self.by_mask else encoded_boxes(self.boxes)
 
-    @cached_property
-    def group(self) -> Ints:
-        """(N,) one number for each image and class."""
-        return self.category * len(self.shapes) + self.sample
-
-    def total_of_class(self, others: "Objects", values: Floats) -> Floats:
-        """(N,) the sum of `values`, one for each of `others`, over those of its image and class but itself."""
-        totals = np.bincount(others.group, values, self.group.max(initial=0) + 1)[self.group]
-        return totals - values if others is self else totals
+    def encoded_at(self, indices: Ints) -> Encoded:
+        return [self.masks[index] for index in indices.tolist()] if self.by_mask else encoded_boxes(self.boxes[indices])
 
 
 def at(values: Floats | Ints, indices: Ints, default: float = 0) -> np.ndarray:
@@ -74,15 +71,15 @@ class Overlaps:
 
     @classmethod
     def between(cls, first: Objects, second: Objects) -> "Overlaps":
-        rows, columns, values = [np.zeros(0, np.intp)], [np.zeros(0, np.intp)], [np.zeros(0)]
-        for a, b, c, d in zip(first.starts, first.starts[1:], second.starts, second.starts[1:], strict=False):
-            if a < b and c < d:
-                ious = iou(first.encoded[a:b], second.encoded[c:d])
-                row, column = np.nonzero(ious > 0)
-                rows.append(row + a)
-                columns.append(column + c)
-                values.append(ious[row, column])
-        i, j, ious = np.concatenate(rows), np.concatenate(columns), np.concatenate(values)
+        """The pairs run in the order of `first`."""
+        parts, pairs = [], Pairs.join([])
+        spans = zip(first.starts, first.starts[1:], second.starts, second.starts[1:], strict=False)
+        for image, (a, b, c, d) in enumerate(spans):
+            if a < b and d - c > (first is second):
+                if not (first.is_repeat[image] and second.is_repeat[image]):
+                    pairs = SpatialIndex(second.encoded[c:d]).pairs(first.encoded[a:b])
+                parts.append(Pairs(pairs.rows + a, pairs.columns + c, pairs.iou))
+        i, j, ious = Pairs.join(parts)
         others = i != j if first is second else slice(None)
         return cls(first, second, i[others], j[others], ious[others])
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from lederr.detectors.candidates.base import MISPLACED, SPURIOUS, Ints, Scope
-from lederr.detectors.candidates.maps import MapCandidates, probabilities_at, some_pixels
+from lederr.detectors.candidates.maps import MapCandidates, probabilities_of, some_pixels
 from lederr.structures import Finding, Kind, Sample
 from lederr.structures.boxes import Floats
 from lederr.structures.maps import components, paint_of
@@ -37,7 +37,7 @@ class ShiftedCandidates(MapCandidates):
         if not _FITS[0] <= held / crop.area <= 1 - _LEAST_OUTSIDE:
             return
         around = crop.padded(max(crop.mask.shape), self._shape(index))
-        is_open = around.mask | self.scope.is_open()[labels[around.window]]
+        is_open = around.mask | self.scope.is_open().take(labels[around.window])
         parts = components(is_open & (prediction.class_map[around.window] == given), int(crop.area / _MOST_GROWTH))
         for part in parts:
             added = part.where(~around.mask[part.window])
@@ -45,7 +45,7 @@ class ShiftedCandidates(MapCandidates):
             is_moved = added.area >= _LEAST_OUTSIDE * part.area and part.area <= _MOST_GROWTH * crop.area
             if is_moved and max(_FITS[0], self.shift[index, 0]) < fit < _FITS[1]:
                 ys, xs = some_pixels(Crop(around.left + added.left, around.top + added.top, added.mask))
-                support = probabilities_at(prediction, ys, xs, len(self.scope.classes))[given].mean()
+                support = probabilities_of(prediction, ys, xs, given)[0].mean()
                 self.shift[index] = fit, np.log(part.area / crop.area), support
                 self.moved[index] = Crop(around.left + part.left, around.top + part.top, part.mask)
 
@@ -57,18 +57,17 @@ class ShiftedCandidates(MapCandidates):
         if kind != MISPLACED:
             return super().finding(index, score, kind)
         crop, moved, given, shape = self.crops[index], self.moved[index], int(self.given[index]), self._shape(index)
-        values = np.full(shape, given, np.int16)
-        values[crop.window][crop.mask] = self.without_label(index)
-        values[moved.window][moved.mask] = given
         both = self.claimed(index, kind)
+        values = np.full(both.mask.shape, given, np.int16)
+        values[crop.over(both)] = self.without_label(index)
+        values[moved.over(both)] = given
         reason = f"The reference sees this {self.scope.classes.names[given]} beside the label, "
         reason += f"at IoU {self.shift[index, 0]:.2f} only."
-        paint = paint_of(both, values[both.window][both.mask], shape)
+        paint = paint_of(both, values[both.mask], shape)
         return Finding(Kind.MISPLACED, self.label(index), given, moved.region(given, shape), paint, score, reason)
 
     def claimed(self, index: int, kind: int) -> Crop:
-        crop, shape = self.crops[index], self._shape(index)
-        return Crop.tight(crop.whole(shape) | self.moved[index].whole(shape)) if kind == MISPLACED else crop
+        return self.crops[index].joined(self.moved[index]) if kind == MISPLACED else self.crops[index]
 
     def priority(self, scores: Floats, kinds: Ints) -> Floats:
         """One move beats an addition and a removal that only make it together."""

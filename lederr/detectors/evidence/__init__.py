@@ -28,7 +28,7 @@ def tabulate(candidates: Candidates, folds: Ints) -> Evidence:
             columns |= source.columns(candidates)
     return Evidence(
         tuple(columns),
-        np.column_stack(list(columns.values())).astype(np.float32),
+        np.ascontiguousarray(np.array(list(columns.values()), np.float32).T),
         candidates.sample,
         folds[candidates.sample],
         candidates.is_label,

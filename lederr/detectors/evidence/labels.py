@@ -25,12 +25,13 @@ def columns(candidates: Candidates) -> Columns:
     }
     if candidates.scope.task is Task.INSTANCES:
         of_labels[Looks("fill")] = labels.mask_area / np.maximum(areas(labels.boxes), 1)
-    return candidates.joined(of_labels | _siblings(labels, labels), _siblings(candidates.predictions, labels))
+    return candidates.joined(of_labels | _siblings(candidates, labels), _siblings(candidates, candidates.predictions))
 
 
-def _siblings(objects: Objects, labels: Objects) -> Columns:
-    siblings = objects.total_of_class(labels, np.ones(len(labels)))
-    sibling_size = objects.total_of_class(labels, np.log(labels.area)) / np.maximum(siblings, 1)
+def _siblings(candidates: ObjectCandidates, objects: Objects) -> Columns:
+    labels = candidates.labels
+    siblings = candidates.total_of_class(objects, labels, np.ones(len(labels)))
+    sibling_size = candidates.total_of_class(objects, labels, np.log(labels.area)) / np.maximum(siblings, 1)
     return {
         "siblings": siblings,
         "size_among_siblings": np.where(siblings > 0, np.log(objects.area) - sibling_size, 0),

@@ -82,12 +82,12 @@ def _prediction_features(candidates: ObjectCandidates) -> Columns:
 def _context(candidates: ObjectCandidates, objects: Objects) -> Columns:
     """What else the reference sees of each object's class in its image."""
     labels, predictions = candidates.labels, candidates.predictions
-    surest = np.zeros(len(candidates.samples) * len(candidates.scope.classes))
-    np.maximum.at(surest, predictions.group, predictions.score)
-    siblings = objects.total_of_class(labels, np.ones(len(labels)))
+    surest = np.zeros(len(labels) + len(predictions))
+    np.maximum.at(surest, candidates.groups[predictions], predictions.score)
+    siblings = candidates.total_of_class(objects, labels, np.ones(len(labels)))
     unmatched = predictions.score * (candidates.matches.most(candidates.matches.iou) < MATCH)
     return {
-        "sibling_support": objects.total_of_class(labels, candidates.support) / np.maximum(siblings, 1),
-        "surest_of_class": surest[objects.group],
-        "unmatched_of_class": objects.total_of_class(predictions, unmatched),
+        "sibling_support": candidates.total_of_class(objects, labels, candidates.support) / np.maximum(siblings, 1),
+        "surest_of_class": surest[candidates.groups[objects]],
+        "unmatched_of_class": candidates.total_of_class(objects, predictions, unmatched),
     }

@@ -1,18 +1,15 @@
 """What the pixels say: a real object differs from its surroundings, and its outline follows edges."""
 
-import contextlib
-
 import cv2
 import numpy as np
 
 from lederr.detectors.candidates import Candidates, Scope
 from lederr.detectors.candidates.maps import MapCandidates, some_pixels
 from lederr.detectors.evidence.table import OF_A_LABEL, Columns, Looks, Lowers
-from lederr.formats.images import read_image
+from lederr.formats.images import readable_image
 from lederr.structures import ImageInfo
 from lederr.structures.boxes import Floats, areas
 from lederr.structures.masks import Crop
-from lederr.support.errors import InputError
 
 _NAMES = (
     Looks("lightness"), Looks("redness"), Looks("yellowness"), Looks("texture"),
@@ -30,24 +27,27 @@ def columns(candidates: Candidates) -> Columns:
     values = np.full((len(candidates), len(_NAMES)), np.nan, np.float32)
     images = [sample.image for sample in candidates.samples]
     first = np.maximum.accumulate([index * (image != images[index - 1]) for index, image in enumerate(images)])
-    for index in np.unique(first[candidates.sample]):
-        rows = np.flatnonzero(first[candidates.sample] == index)
-        with contextlib.suppress(InputError):
-            planes, scale = _planes(images[index])
-            if isinstance(candidates, MapCandidates):
-                means = np.stack([_mask_means(planes, scale, candidates.crops[row], images[index]) for row in rows], 1)
-            else:
-                means = _box_means(planes, candidates.boxes[rows] * np.tile(scale, 2))
-            inside, outline, outside = means
-            contrast = np.linalg.norm(inside[:, :3] - outside[:, :3], axis=1)
-            edges = [np.log((one[:, 3] + 1) / (outside[:, 3] + 1)) for one in (inside, outline)]
-            values[rows] = np.column_stack([inside, contrast, *edges])
+    read_image = candidates.read_image if isinstance(candidates, MapCandidates) else readable_image
+    owners = first[candidates.sample]
+    for index in np.unique(owners):
+        if (pixels := read_image(image := images[index])) is None:
+            continue
+        rows, (planes, scale) = np.flatnonzero(owners == index), _planes(pixels, image)
+        if isinstance(candidates, MapCandidates):
+            originals = [candidates.original[row] for row in rows.tolist()]
+            known = {row: _mask_means(planes, scale, candidates.crops[row], image) for row in set(originals)}
+            means = np.stack([known[row] for row in originals], 1)
+        else:
+            means = _box_means(planes, candidates.boxes[rows] * np.tile(scale, 2))
+        inside, outline, outside = means
+        contrast = np.linalg.norm(inside[:, :3] - outside[:, :3], axis=1)
+        edges = [np.log((one[:, 3] + 1) / (outside[:, 3] + 1)) for one in (inside, outline)]
+        values[rows] = np.column_stack([inside, contrast, *edges])
     return dict(zip(_NAMES, values.T, strict=True))
 
 
-def _planes(image: ImageInfo) -> tuple[np.ndarray, Floats]:
+def _planes(pixels: np.ndarray, image: ImageInfo) -> tuple[np.ndarray, Floats]:
     """(h, w, 4) colour and edge strength, and their scale against the labels in x and y."""
-    pixels = read_image(image)
     shrink = _LONGEST_SIDE / max(pixels.shape)
     if shrink < 1:
         size = max(round(pixels.shape[1] * shrink), 1), max(round(pixels.shape[0] * shrink), 1)

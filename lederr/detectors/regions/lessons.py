@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from lederr.structures import Entry, Finding, Sample, Task
 from lederr.structures.boxes import Floats, box_array
 from lederr.structures.dataset import load_readable
 from lederr.structures.masks import crop_of
-from lederr.structures.overlap import box_iou, crop_iou
+from lederr.structures.overlap import Pairs, box_pairs, crop_pairs
 
 
 @dataclass(frozen=True)
@@ -55,34 +56,42 @@ class Teacher:
         target = np.where(overlap >= 0.5, np.interp(overlap, (0.5, 0.95), (roughest, 1)), 0)
         return Lessons(table, candidates.sample % (self.copies + 1), target, kind)
 
+    @cached_property
+    def _styles(self) -> list[NoiseSettings]:
+        """The style changes from copy to copy, so that the trees lean on the giveaways of none."""
+        return [
+            replace(self.noise, realistic=self.noise.realistic and copy % 2 == 1, spikiness=spikiness)
+            for copy in range(self.copies + 1)
+            for spikiness in [min(self.noise.spikiness * (1.5, 0.25, 1)[copy % 3], 1)]
+        ]
+
     def _version(self, sample: Sample, seed: int, copy: int) -> tuple[Sample, list[Finding]]:
         if not copy:
             return sample, []
-        # The style changes from copy to copy, so that the trees lean on the giveaways of none.
-        spikiness = min(self.noise.spikiness * (1.5, 0.25, 1)[copy % 3], 1)
-        noise = replace(self.noise, realistic=self.noise.realistic and copy % 2 == 1, spikiness=spikiness)
         task, classes = self.proposer.scope.task, self.proposer.scope.classes
         if task is Task.SEMANTIC and classes.only is None and copy % 3 == 0:
             classes = replace(classes, things=frozenset(range(len(classes))))  # stuff gets mislabelled too
-        return inject(sample, task, classes, noise, seed, copy, self.priors, by_name=False)
+        return inject(sample, task, classes, self._styles[copy], seed, copy, self.priors, by_name=False)
 
 
 def match_errors(candidates: Candidates, errors: Sequence[Sequence[Finding]]) -> tuple[Floats, Ints]:
     """(N,) each candidate's best IoU with an error of its sample, and that error's kind."""
     overlap, kind = np.zeros(len(candidates)), np.zeros(len(candidates), np.intp)
-    order = np.argsort(candidates.sample, kind="stable")
-    per_sample = np.split(order, np.searchsorted(candidates.sample[order], np.arange(1, len(errors))))
-    for sample, rows, found in zip(candidates.samples, per_sample, errors, strict=False):
-        if not found or not len(rows):
+    order, matches = np.argsort(candidates.sample, kind="stable"), []
+    for sample, part, found in zip(candidates.samples, candidates.by_sample(order), errors, strict=True):
+        if not found or not len(rows := order[part]):
             continue
         kinds = np.array([KINDS.index(error.kind) for error in found])
         if isinstance(candidates, MapCandidates):
             crops = [crop_of(error.region, sample.image.shape) for error in found]
-            iou = crop_iou([candidates.crops[row] for row in rows], crops)
+            pairs = crop_pairs([candidates.crops[row] for row in rows], crops)
         else:
-            iou = box_iou(candidates.boxes[rows], box_array([error.region for error in found]))
+            pairs = box_pairs(candidates.boxes[rows], box_array([error.region for error in found]))
             # A label is the error itself or none; only a prediction can find a dropped one.
-            is_label = candidates.is_label[rows, None]
-            iou *= np.where(kinds == MISSING, ~is_label, is_label & (iou > 0.9999))
-        overlap[rows], kind[rows] = iou.max(1), kinds[iou.argmax(1)]
+            is_label = candidates.is_label[rows[pairs.rows]]
+            pairs = pairs.where(np.where(kinds[pairs.columns] == MISSING, ~is_label, is_label & (pairs.iou > 0.9999)))
+        matches.append(Pairs(rows[pairs.rows], kinds[pairs.columns], pairs.iou))
+    best = Pairs.join(matches).best_first()
+    matched, firsts = np.unique(best.rows, return_index=True)
+    overlap[matched], kind[matched] = best.iou[firsts], best.columns[firsts]
     return overlap, kind

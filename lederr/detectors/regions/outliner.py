@@ -10,12 +10,12 @@ from sklearn.ensemble import HistGradientBoostingClassifier
 from threadpoolctl import threadpool_limits
 
 from lederr.detectors.candidates import Scope
-from lederr.formats.images import read_image
-from lederr.structures import VOID, ClassMap, ImageInfo, Mask, Sample
-from lederr.structures.maps import class_plane, components, fill_from_around, map_regions
+from lederr.detectors.candidates.maps import ImageReader
+from lederr.formats.images import readable_image
+from lederr.structures import VOID, ClassMap, ImageInfo, Layer, Mask, Sample
+from lederr.structures.maps import class_plane, classes_in, components, fill_from_around, map_regions
 from lederr.structures.masks import Crop
 from lederr.structures.overlap import crop_iou, shared_area
-from lederr.support.errors import InputError
 from lederr.support.seeds import generator
 
 Plane = NDArray[np.float32]
@@ -32,10 +32,7 @@ def labelled_pixels(sample: Sample, scope: Scope, seed: int) -> tuple[Plane, Mas
     """(n, F) for pixels in and around labelled things, seen as if those were unlabelled, and whether each is inside."""
     labels, classes = sample.labels.class_map, scope.classes
     assert labels is not None and sample.prediction is not None
-    rng, colours = (
-        generator("outlines", seed),
-        _colours(sample.image, scope.has_pixels),
-    )
+    rng, colours = generator("outlines", seed), _colours(sample.image, scope, readable_image)
     features, inside = [np.zeros((0, _FEATURES), np.float32)], [np.zeros(0, bool)]
     for category, regions in groupby(map_regions(labels, classes.things, scope.min_area), lambda r: r[0]):
         plane = class_plane(sample.prediction, category, sample.image.shape)
@@ -63,39 +60,49 @@ def learn_outlines(features: Plane, inside: Mask, seed: int) -> HistGradientBoos
 
 
 def outline_unlabelled(
-    samples: Sequence[tuple[int, Sample]], scope: Scope, classifier: HistGradientBoostingClassifier
-) -> Iterator[tuple[int, Crop]]:
+    samples: Sequence[tuple[int, Sample]],
+    scope: Scope,
+    classifier: HistGradientBoostingClassifier,
+    read_image: ImageReader,
+) -> list[tuple[int, Crop]]:
     """The shapes of the things that the prediction hints at on labelled stuff, each with its sample's number."""
-    hints, features = [], []
+    hints: list[tuple[Crop, Mask]] = []
+    features, uses = [], []
     for image, versions in groupby(samples, lambda numbered: numbered[1].image):
-        colours = _colours(image, scope.has_pixels)
+        colours = _colours(image, scope, read_image)
+        known: dict[object, int] = {}  # most hints are the same in all the corrupted copies of an image
         for number, sample in versions:
             for category, plane, hint, is_open in _hints(sample, scope):
                 assert sample.labels.class_map is not None
                 labels = sample.labels.class_map[hint.window]
-                features.append(_describe(plane, labels, colours[hint.window], category, is_open))
-                hints.append((number, hint, is_open))
+                key = sample.prediction, category, hint.box, hint.mask.tobytes(), labels.tobytes()
+                if known.setdefault(key, len(hints)) == len(hints):
+                    features.append(_describe(plane, labels, colours[hint.window], category, is_open))
+                    hints.append((hint, is_open))
+                uses.append((number, known[key]))
     if not hints:
-        return
-    chances = classifier.predict_proba(np.concatenate(features))[:, 1]
+        return []
     ends = np.cumsum([len(described) for described in features])
-    for (number, hint, is_open), chance in zip(hints, np.split(chances, ends), strict=False):
-        canvas = np.zeros(is_open.shape, np.float32)
-        canvas[is_open] = chance
-        for part in components((cv2.blur(canvas, (3, 3)) > 0.42) & is_open, scope.min_area // 2):
-            shape = Crop(hint.left + part.left, hint.top + part.top, part.mask)
-            if 4 * shared_area(crop_iou([shape], [hint]), shape.area, hint.area).item() > shape.area:
-                yield number, shape
+    chances = np.split(classifier.predict_proba(np.concatenate(features))[:, 1], ends[:-1])
+    shapes = [list(_outlines(*hint, chance, scope.min_area)) for hint, chance in zip(hints, chances, strict=True)]
+    return [(number, shape) for number, hint in uses for shape in shapes[hint]]
+
+
+def _outlines(hint: Crop, is_open: Mask, chances: np.ndarray, min_area: int) -> Iterator[Crop]:
+    canvas = np.zeros(is_open.shape, np.float32)
+    canvas[is_open] = chances
+    for part in components((cv2.blur(canvas, (3, 3)) > 0.42) & is_open, min_area // 2):
+        shape = Crop(hint.left + part.left, hint.top + part.top, part.mask)
+        if 4 * shared_area(crop_iou([shape], [hint]), shape.area, hint.area).item() > shape.area:
+            yield shape
 
 
 def _hints(sample: Sample, scope: Scope) -> Iterator[tuple[int, Plane, Crop, Mask]]:
     """Each hint's class, and in its window the probabilities, itself, and the pixels that it could take."""
     labels = sample.labels.class_map
     assert labels is not None and sample.prediction is not None
-    stuff = scope.is_open()[labels]
-    for category in sorted(scope.classes.things):
-        if sample.prediction.probabilities is not None and sample.prediction.probabilities[category].max() <= _HINT:
-            continue
+    stuff = scope.is_open().take(labels)
+    for category in _hinted(sample.prediction, scope):
         plane = class_plane(sample.prediction, category, sample.image.shape)
         for crop in components(stuff & (plane > _HINT), scope.min_area // 2):
             hint = crop.padded(_MARGIN, sample.image.shape)
@@ -105,13 +112,17 @@ def _hints(sample: Sample, scope: Scope) -> Iterator[tuple[int, Plane, Crop, Mas
                 yield category, plane[hint.window], hint, stuff[hint.window] & (plane[hint.window] > _POSSIBLE)
 
 
-def _colours(image: ImageInfo, with_pixels: bool) -> NDArray[np.uint8]:
-    try:
-        if with_pixels and (pixels := read_image(image)).shape[:2] == image.shape:
-            return pixels
-    except InputError:
-        pass
-    return np.zeros((*image.shape, 3), np.uint8)
+def _hinted(prediction: Layer, scope: Scope) -> list[int]:
+    """The things that may reach `_HINT` somewhere."""
+    if prediction.probabilities is not None:
+        return [one for one in sorted(scope.classes.things) if prediction.probabilities[one].max() > _HINT]
+    assert prediction.class_map is not None
+    return sorted(scope.classes.things.intersection(classes_in(prediction.class_map)))
+
+
+def _colours(image: ImageInfo, scope: Scope, read_image: ImageReader) -> NDArray[np.uint8]:
+    pixels = read_image(image) if scope.has_pixels else None
+    return np.zeros((*image.shape, 3), np.uint8) if pixels is None else pixels
 
 
 def _describe(plane: Plane, labels: ClassMap, colours: NDArray[np.uint8], category: int, chosen: Mask) -> Plane:

@@ -1,6 +1,7 @@
 """Candidates among objects as `regions` reports them: with a finer name, and a fix that may come from the pixels."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 
@@ -8,8 +9,8 @@ from lederr.detectors.candidates.base import MISPLACED, MISSING, SPURIOUS, WRONG
 from lederr.detectors.candidates.objects import ANOTHER, HELD, MATCH, ObjectCandidates
 from lederr.detectors.candidates.overlaps import at
 from lederr.structures import Finding, Kind, Region, Sample
-from lederr.structures.boxes import Floats, areas, box_array
-from lederr.structures.overlap import region_iou, region_union
+from lederr.structures.boxes import Floats, area_of
+from lederr.structures.overlap import iou, region_iou, region_union
 
 _FAINTEST_PART = 0.4  # of the surest part's confidence
 _BETTER_TOGETHER = 0.1  # the IoU that the parts of a merged label gain over its first alone
@@ -70,14 +71,13 @@ class PatternedCandidates(ObjectCandidates):
 
     def _join_merged(self, scores: Floats, kinds: Ints) -> Flags:
         """A merged label speaks for the objects in it, which are flagged. Added as missing, they would lie under it."""
-        missing = {id(self.predictions.regions[one]): row for row, one in enumerate(self.unmatched, len(self.judged))}
         is_renamed = (kinds[: len(self.judged)] == WRONG_CLASS) & (
             at(self.pairs.iou, self.renaming)[self.judged] >= MATCH
         )
         is_part = np.zeros(len(self), bool)
-        for index in np.flatnonzero((self.parts[1][self.judged] >= 0) & ~is_renamed).tolist():
-            if parts := self._parts(index):
-                rows = [missing[id(part)] for part in parts if id(part) in missing]
+        for index, parts in self._parts.items():
+            if not is_renamed[index]:
+                rows = self._as_missing(parts)
                 second = sorted([0, 0, *scores[rows]])[-2]
                 kinds[index], scores[index], is_part[rows] = MISPLACED, max(scores[index], second), True
         return is_part
@@ -111,17 +111,20 @@ class PatternedCandidates(ObjectCandidates):
         kinds[[one for one in moved[is_rival].tolist() if not self.is_merged(one)]] = SPURIOUS
 
     def finding(self, index: int, score: float, kind: int) -> Finding:
-        region, name = self.region(index), self.scope.classes.names[self.region(index).category]
         if kind == MISSING:
-            return super().finding(index, score, kind).replace(pattern=self.unlabelled[self.sample[index]])
+            found, pattern = super().finding(index, score, kind), self.unlabelled[self.sample[index]]
+            return found.replace(pattern=pattern) if pattern else found
+        region = self.region(index)
+        name = self.scope.classes.names[region.category]
         if kind == SPURIOUS and index in self.split:
             reason = f"The reference sees one {name} where this label and another lie side by side."
             return Finding(Kind.SPURIOUS, region, score=score, reason=reason, pattern="split")
         if kind != MISPLACED:
+            found = super().finding(index, score, kind)
             is_twin = kind == SPURIOUS and self.repeats[self.judged[index]] >= MATCH
-            return super().finding(index, score, kind).replace(pattern="duplicate" if is_twin else None)
-        if index not in self.split and (parts := self._parts(index)):
-            first, *others = map(self._as_label, parts)
+            return found.replace(pattern="duplicate") if is_twin else found
+        if index not in self.split and (parts := self._parts.get(index)):
+            first, *others = (self._as_label(self.predictions.regions[part]) for part in parts)
             reason = f"The reference sees {len(parts)} objects in this one label of {name}."
             found = Finding(Kind.MISPLACED, region, region.category, first, score=score, reason=reason)
             return found.replace(pattern="merged", added=tuple(others))
@@ -134,7 +137,7 @@ class PatternedCandidates(ObjectCandidates):
         if index in self.split and region.outline and not self.scope.by_mask:
             labels = [self.region(one) for one in self.split[index]]
             found = found.replace(replacement=region_union(labels, self.samples[self.sample[index]].image.shape))
-        before, after = areas(box_array([region, found.outcome]))
+        before, after = area_of(region.box), area_of((found.replacement or region).box)
         pattern = "loose" if before > _RESIZED * after else "tight" if after > _RESIZED * before else None
         return found.replace(pattern="split" if index in self.split else pattern)
 
@@ -142,41 +145,61 @@ class PatternedCandidates(ObjectCandidates):
         """A split's findings mend the object only together, so none may give way."""
         return np.where(np.isin(np.arange(len(self)), list(self.split)), 2 + scores, super().priority(scores, kinds))
 
-    def same_error(self, indices: Ints, kinds: Ints) -> Flags:
-        clashes = super().same_error(indices, kinds)
-        for row in np.flatnonzero(kinds == MISPLACED):
-            if parts := self._parts(indices[row]):
-                is_part = [
-                    kind == MISSING and self._object(one, kind) in parts
-                    for one, kind in zip(indices, kinds, strict=True)
-                ]
-                clashes[row] |= is_part
-                clashes[:, row] |= is_part
-        is_split = np.isin(indices, list(self.split))
-        return clashes & ~np.outer(is_split, is_split)
+    def same_error(self, indices: Ints, kinds: Ints) -> Ints:
+        positions = np.full(len(self), -1)
+        positions[indices] = np.arange(len(indices))
+        with_parts = [
+            (positions[index], position)
+            for index, parts in self._parts.items()
+            if positions[index] >= 0 and kinds[positions[index]] == MISPLACED
+            for position in positions[self._as_missing(parts)].tolist()
+            if position >= 0
+        ]
+        clashes = np.vstack([super().same_error(indices, kinds), np.array(with_parts, np.intp).reshape(-1, 2)])
+        return clashes[~np.isin(indices, list(self.split))[clashes].all(1)]
 
     def _object(self, index: int, kind: int) -> Region:
         return self.redrawn[index][0] if kind == MISPLACED and index in self.redrawn else super()._object(index, kind)
 
     def is_merged(self, index: int) -> bool:
-        return bool(self._parts(index))
+        return index in self._parts
 
-    def _parts(self, index: int) -> list[Region]:
-        """The objects that a label seems to merge, or none."""
+    @cached_property
+    def _parts(self) -> dict[int, list[int]]:
+        """Each label that seems to merge objects, with their predictions."""
+        suspects = np.flatnonzero(self.parts[1][self.judged] >= 0).tolist()
+        return {index: parts for index in suspects if (parts := self._parts_of(index))}
+
+    def _parts_of(self, index: int) -> list[int]:
         label = self.judged[index]
-        if self.parts[1][label] < 0:
+        own = slice(*self.pairs.i.searchsorted([label, label + 1]))
+        held = self.held[own]
+        order = (-held).argsort(kind="stable")
+        inside = self.pairs.j[own][order[held[order] >= _FAINTEST_PART * held[order[0]]]]
+        if len(inside) < 2 or self.support[label] > self.predictions.score[inside[1]]:
             return []
-        pairs, parts = self.pairs, list[Region]()
-        held = np.flatnonzero((pairs.i == label) & (self.held >= _FAINTEST_PART * self.held[self.parts[0][label]]))
-        for pair in held[np.argsort(-self.held[held], kind="stable")]:
-            part = self.predictions.regions[pairs.j[pair]]
-            if all(self._iou(index, part, other) < ANOTHER for other in parts):
-                parts.append(part)
+        shapes, apart = self.predictions.encoded_at(inside), list[int]()
+        for row, overlaps in enumerate(iou(shapes, shapes).tolist()):
+            if all(overlaps[other] < ANOTHER for other in apart):
+                apart.append(row)
+        parts = [self.predictions.regions[one] for one in inside[apart].tolist()]
         if len(parts) < 2 or self.support[label] > parts[1].score:
             return []
-        whole = region_union([self._as_label(part) for part in parts], self.samples[self.sample[index]].image.shape)
-        together, alone = (self._iou(index, self.region(index), one) for one in (whole, parts[0]))
-        return parts if together > max(alone + _BETTER_TOGETHER, MATCH) else []
+        shape = self.samples[self.sample[index]].image.shape
+        whole = region_union([self._as_label(part) for part in parts], shape)
+        together, alone = region_iou([self.region(index)], [whole, parts[0]], shape, self.scope.by_mask)[0]
+        return inside[apart].tolist() if together > max(alone + _BETTER_TOGETHER, MATCH) else []
+
+    def _as_missing(self, predictions: list[int]) -> Ints:
+        """The candidates of those that have one."""
+        rows = self._missing_rows[predictions]
+        return rows[rows >= 0]
+
+    @cached_property
+    def _missing_rows(self) -> Ints:
+        rows = np.full(len(self.predictions), -1)
+        rows[self.unmatched] = np.arange(len(self.judged), len(self))
+        return rows
 
     def _iou(self, index: int, one: Region, other: Region) -> float:
         return region_iou([one], [other], self.samples[self.sample[index]].image.shape, self.scope.by_mask).item()

@@ -26,8 +26,9 @@ class Profile:
     deviations: Columns
     share: Floats
     false_alarms: Floats  # disagreeing predictions of a class, for each label of it
-    confusion: Floats  # (C + 1, C + 1) how much the reference sees the column's class in the row's labels
-    company: Floats  # (C + 1, C + 1) the share of the images with the row's class that have the column's
+    counts: Ints  # of labels
+    confusion: sparse.csr_array  # (C + 1, C + 1) how much the reference sees either class in the other's labels
+    together: sparse.csr_array  # (C + 1, C + 1) the images that have both classes
     blindness: "Blindness"
 
     @classmethod
@@ -43,19 +44,17 @@ class Profile:
                 means[name] = _class_means(values, given, size)
                 deviations[name] = np.sqrt(_class_means((values - means[name][given]) ** 2, given, size)) + 1e-3
         alarms = np.bincount(proposed.suggested % size, proposed["disagreement"] ** 2, size)
-        confusion = np.zeros((size, size))
-        np.add.at(confusion, (labels.given, labels.suggested), labels["disagreement"])
+        places = labels.given, labels.suggested % size
+        confusion = sparse.csr_array((labels["disagreement"].astype(float), places), shape=(size, size))
         present = _presence(table, size)
-        together = (present.T @ present).toarray()
-        company = together / (together.diagonal()[:, None] + 2)
-        np.fill_diagonal(company, 0)
         return cls(
             means,
             deviations,
             counts / max(len(labels), 1),
             (alarms + _PRIOR_LABELS * alarms.sum() / max(len(labels), 1)) / (counts + _PRIOR_LABELS),
-            (confusion + confusion.T) / (counts[:, None] + counts + _PRIOR_LABELS),
-            company,
+            counts,
+            (confusion + confusion.T).tocsr(),
+            (present.T @ present).tocsr(),
             Blindness.of(labels, means["support"][labels.given] - labels["support"]),
         )
 
@@ -64,7 +63,7 @@ class Profile:
         own = np.where(table.is_label, table.given, table.suggested)
         other = np.where(table.is_label, table.suggested, table.given)
         present = _presence(table, len(self.share))
-        company = (present @ self.company) / np.maximum(present.sum(1), 1)[:, None]
+        confusion = _cells(self.confusion, own, other) / (self.counts[own] + self.counts[other] + _PRIOR_LABELS)
         visibility = np.clip(self.means["support"][own] - self.blindness(table), 0.02, 1)
         columns = {
             Looks("class_share"): self.share[own],
@@ -73,9 +72,9 @@ class Profile:
             Lowers("expected_support_met", *OF_AN_OBJECT): table["support"] / visibility * table.is_label,
             Lowers("class_false_alarms", Kind.MISSING): self.false_alarms[own],
             "other_false_alarms": self.false_alarms[other],
-            "confusion": np.where(other == VOID, 0, self.confusion[own, other]),
-            "company": company[table.sample, own],
-            "other_company": company[table.sample, other],
+            "confusion": np.where(other == VOID, 0, confusion),
+            "company": self._company(present, table.sample, own),
+            "other_company": self._company(present, table.sample, other),
             Lowers("unusual_support", *OF_AN_OBJECT): self._departure(table, "support", own) * table.is_label,
             Looks("unusual_size"): self._departure(table, "size", own),
             Looks("unusual_aspect"): self._departure(table, "aspect", own),
@@ -86,6 +85,16 @@ class Profile:
                 columns[Raises(f"odd_{group}", *OF_A_LABEL)] = odd
                 columns[Raises(f"other_{group}_fits", *OF_A_LABEL)] = odd - as_other
         return columns
+
+    def _company(self, present: sparse.csr_array, sample: Ints, category: Ints) -> Floats:
+        """(N,) the share of a class's images that have `category` too, as a mean over the sample's other classes."""
+        size = len(self.share)
+        asked, answers = np.unique(sample * size + category % size, return_inverse=True)
+        beside = present[asked // size].tocoo()
+        wanted = asked[beside.row] % size
+        shares = _cells(self.together, beside.col, wanted) / (self.together.diagonal()[beside.col] + 2)
+        totals = np.bincount(beside.row, shares * (beside.col != wanted), len(asked))
+        return (totals / np.maximum(np.bincount(beside.row, minlength=len(asked)), 1))[answers]
 
     def _departure(self, table: Evidence, name: str, category: Ints) -> Floats:
         return (table[name] - self.means[name][category]) / self.deviations[name][category]
@@ -134,6 +143,10 @@ def _class_means(values: np.ndarray, given: Ints, size: int) -> Floats:
     return (np.bincount(given, values, size) + _PRIOR_LABELS * overall) / (
         np.bincount(given, minlength=size) + _PRIOR_LABELS
     )
+
+
+def _cells(matrix: sparse.csr_array, rows: Ints, columns: Ints) -> Floats:
+    return matrix[rows, columns] if len(rows) else np.zeros(0)  # for no index, SciPy gives a matrix
 
 
 def _presence(table: Evidence, size: int) -> sparse.csr_array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import chain
 
 import numpy as np
@@ -13,6 +14,7 @@ from lederr.detectors.evidence import tabulate
 from lederr.detectors.evidence.table import Columns, Evidence
 from lederr.detectors.regions.outliner import Plane, labelled_pixels, learn_outlines, outline_unlabelled
 from lederr.detectors.regions.patterns import PatternedCandidates
+from lederr.formats.images import readable_image
 from lederr.structures import Entry, Mask, Sample, Task
 from lederr.structures.content import identity
 from lederr.structures.dataset import load_readable
@@ -55,9 +57,11 @@ class Proposer:
             candidates: Candidates = PatternedCandidates(samples, self.scope)
         else:
             drawn: list[tuple[int, Crop]] = []
+            read_image = cache(readable_image)  # the outliner and the evidence both look at the pixels
             for fold, outliner in enumerate(self.outliners):
                 numbered = [(number, samples[number]) for number in np.flatnonzero(folds == fold).tolist()]
-                drawn += outline_unlabelled(numbered, self.scope, outliner)
+                drawn += outline_unlabelled(numbered, self.scope, outliner, read_image)
             candidates = ShiftedCandidates(samples, self.scope, drawn, thresholds=not self.outliners)
+            candidates.read_image = read_image
         table = tabulate(candidates, folds)
         return candidates, table.with_columns(self.more_evidence(candidates, seeds)) if self.more_evidence else table
