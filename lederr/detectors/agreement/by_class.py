@@ -8,10 +8,9 @@ from numpy.typing import NDArray
 
 from lederr.formats.faults import some
 from lederr.structures import VOID, Classes, ClassMap, Entry, Region
-from lederr.structures.boxes import areas, box_array
 from lederr.structures.maps import map_regions
 from lederr.structures.masks import Shape
-from lederr.structures.overlap import intersections, region_iou
+from lederr.structures.overlap import mostly_within, region_pairs
 
 # What was labelled, predicted, and both: in objects, or in a label map's pixels.
 _COUNTS = np.dtype(
@@ -42,15 +41,11 @@ def _among_objects(
     """As in COCO's AP50: `predictions` come by falling score, and each takes the best label that is left."""
     objects, crowds = [one for one in labels if not one.crowd], [one for one in labels if one.crowd]
     rows: list[tuple[float, ...]] = [(one.category, 1, 1, 1, 0, 0) for one in objects]
-    overlaps, boxes = region_iou(predictions, objects, shape, by_mask), box_array(predictions)
-    overlaps *= np.equal.outer([one.category for one in predictions], [one.category for one in objects])
-    in_crowd = intersections(boxes, box_array(crowds)).max(1, initial=0) > _MATCH * areas(boxes)
-    may_match = overlaps.max(1, initial=0) >= _MATCH
-    for row, seen in enumerate(predictions):
-        if is_match := may_match[row] and overlaps[row].max() >= _MATCH:
-            overlaps[:, overlaps[row].argmax()] = 0
-        if is_match or not in_crowd[row]:
-            rows.append((seen.category, seen.score, 0, 0, 1, int(is_match)))
+    pairs = region_pairs(predictions, objects, shape, by_mask).at_least(_MATCH).of_one_class(predictions, objects)
+    matches = pairs.best_first().one_to_one()
+    for row, (seen, in_crowd) in enumerate(zip(predictions, mostly_within(predictions, crowds).tolist(), strict=True)):
+        if row in matches or not in_crowd:
+            rows.append((seen.category, seen.score, 0, 0, 1, int(row in matches)))
     return rows
 
 

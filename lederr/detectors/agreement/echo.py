@@ -10,10 +10,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from lederr.structures import VOID, ClassMap, Entry, Region
-from lederr.structures.boxes import areas, box_array
-from lederr.structures.maps import components, map_regions
-from lederr.structures.overlap import box_iou, intersections
+from lederr.structures import ClassMap, Entry, Region
+from lederr.structures.boxes import areas, box_array, grown
+from lederr.structures.maps import classes_in, components, map_regions
+from lederr.structures.overlap import box_pairs, mostly_within
 
 _LABEL = np.dtype([("is_hard", bool), ("is_repeated", bool), ("fit", float)])
 Echo = tuple[NDArray[np.void], int]  # a row for each of an image's labels, and how often the reference contradicts them
@@ -36,23 +36,26 @@ def measure_echo(covered: frozenset[int], min_area: int, entry: Entry) -> Echo:
 
 def _among_objects(labels: Sequence[Region], predictions: Sequence[Region]) -> Echo:
     objects, sure = [one for one in labels if not one.crowd], [one for one in predictions if one.score >= _SURE]
-    own, seen, crowds = box_array(objects), box_array(sure), box_array([one for one in labels if one.crowd])
-    same = np.equal.outer([one.category for one in objects], [one.category for one in sure])
-    overlaps, is_close = box_iou(own, seen) * same, same
-    for side in range(4):  # for a small box, IoU makes too much of a pixel or two
-        is_close = is_close & (abs(own[:, None, side] - seen[:, side]) <= _JITTER)
+    own, seen = box_array(objects), box_array(sure)
+    pairs = box_pairs(own, seen).of_one_class(objects, sure)
+    # For a small box, IoU makes too much of a pixel or two.
+    close = box_pairs(grown(own, _JITTER), grown(seen, _JITTER))
+    close = close.where((abs(own[close.rows] - seen[close.columns]) <= _JITTER).all(1)).of_one_class(objects, sure)
+    hiding = box_pairs(own, own)
     rows = np.zeros(len(objects), _LABEL)
-    rows["is_hard"] = (areas(own) < _SMALL**2) | ((box_iou(own, own) >= _HIDDEN).sum(1) > 1)
-    rows["is_repeated"], rows["fit"] = (is_close | (overlaps >= 0.7)).any(1), overlaps.max(1, initial=0)
-    in_crowd = intersections(seen, crowds).max(1, initial=0) > areas(seen) / 2
-    return rows, int((~(is_close | (overlaps >= 0.5)).any(0) & ~in_crowd).sum())
+    rows["is_hard"] = (areas(own) < _SMALL**2) | (np.bincount(hiding.rows, hiding.iou >= _HIDDEN, len(own)) > 1)
+    rows["fit"] = pairs.most(pairs.iou, len(own))
+    rows["is_repeated"] = rows["fit"] >= 0.7
+    rows["is_repeated"][close.rows] = True
+    is_excused = mostly_within(sure, [one for one in labels if one.crowd])
+    is_excused[close.columns] = is_excused[pairs.columns[pairs.iou >= 0.5]] = True
+    return rows, len(sure) - int(np.count_nonzero(is_excused))
 
 
 def _in_maps(labels: ClassMap, prediction: ClassMap, covered: frozenset[int], min_area: int) -> Echo:
     reach = np.ones((2 * _JITTER + 1,) * 2, np.uint8)
     rows, denied = [], np.zeros(labels.shape, bool)
-    present = np.flatnonzero(np.bincount(np.append(labels, prediction) - VOID)) + VOID
-    for category in covered.intersection(present.tolist()):
+    for category in covered.intersection(sorted({*classes_in(labels), *classes_in(prediction)})):
         seen = prediction == category
         near_label, near_seen = (
             cv2.dilate(mask.view(np.uint8), reach).view(bool) for mask in (labels == category, seen)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from lederr.detectors.rules.flaws import flaws_of
-from lederr.detectors.rules.labels import MEASURES, THICKNESS, Labels
+from lederr.detectors.rules.labels import MEASURES, THICKNESS, Labels, measured
 from lederr.structures import Entry
 from lederr.structures.boxes import Floats
 from lederr.support.errors import InputError
@@ -32,21 +32,25 @@ class Tally:
 
     @classmethod
     def of(cls, names: Sequence[str], with_masks: bool, entries: Sequence[Entry]) -> "Tally":
-        tally = cls()
+        tally, images = cls(), []
         for entry in entries:
             with suppress(InputError):  # the audit lists it as a fault
-                tally._count(Labels.of(entry, names), with_masks)
+                images.append(Labels.of(entry, names))
+        for labels in images:
+            tally._count(labels, with_masks)
+        classes = [label.category for labels in images for label in labels.regions]
+        tally.labels.update(classes)
+        if images:
+            binned = (np.log2(measured(images).T) * _BINS_AN_OCTAVE).round().astype(int)
+            for measure, bins in enumerate(binned.tolist()):
+                tally.measures.update(zip(classes, [measure] * len(classes), bins, strict=True))
         return tally
 
     def _count(self, labels: Labels, with_masks: bool) -> None:
-        classes = labels.category.tolist()
-        self.labels.update(classes)
-        for measure, bins in enumerate((np.log2(labels.measures.T) * _BINS_AN_OCTAVE).round().astype(int).tolist()):
-            self.measures.update(zip(classes, [measure] * len(classes), bins, strict=True))
         for label in labels.regions if with_masks else ():
             self.flaws.update((label.category, flaw.pattern) for flaw in flaws_of(label, labels.shape))
         for pair in labels.pairs():
-            first, second = classes[pair.first], classes[pair.second]
+            first, second = labels.regions[pair.first].category, labels.regions[pair.second].category
             if first == second and pair.iou < _ONE_PLACE:
                 self.neighbours[first] += 1
             elif first != second and pair.iou >= _ONE_PLACE:

@@ -1,23 +1,21 @@
 """One image's labels, as the rules measure them."""
 
 from collections.abc import Iterator, Sequence
-from functools import cache, cached_property
+from functools import cached_property
 from typing import NamedTuple
 
 import msgspec
 import numpy as np
 
-from lederr.structures import Entry, Layer, Region
+from lederr.structures import Entry, Layer, Region, Rle
 from lederr.structures.boxes import Floats, box_array
 from lederr.structures.masks import Shape, mask_area, rle_of
-from lederr.structures.overlap import box_iou, iou
+from lederr.structures.overlap import box_pairs, iou
 
 # The columns of `Labels.measures`
 SIZE, SIZE_IN_FRAME, THICKNESS, ELONGATION = MEASURES = range(4)
 THIN = 4  # pixels
 NEIGHBOURING = 0.4  # the IoU from which two labels are a pair
-
-_ROWS_AT_ONCE = 512
 
 
 class Pair(NamedTuple):
@@ -34,7 +32,7 @@ class Labels:
         alike: dict[tuple[object, ...], list[Region]] = {}
         for label in layer.regions:
             if not label.crowd:
-                outline = msgspec.json.encode(label.outline, order="sorted")
+                outline = b"null" if label.outline is None else msgspec.json.encode(label.outline, order="sorted")
                 alike.setdefault((label.box, names[label.category], outline), []).append(label)
         groups = [alike[content] for content in sorted(alike)]
         self.shape = shape
@@ -49,31 +47,40 @@ class Labels:
 
     @cached_property
     def measures(self) -> Floats:
-        """(N, 4) a box's mean side, in pixels and in frames; a shape's thickness; its length over that."""
-        sides = np.maximum(self.boxes[:, 2:] - self.boxes[:, :2], 1e-3)
-        size, length, thickness = np.sqrt(sides.prod(1)), sides.max(1), sides.min(1)
-        for index, label in enumerate(self.regions):
-            if label.outline:  # a slanted line has a wide box, so it is taken as a triangle of its area
-                height = 2 * self._outlined_area(label, length[index]) / length[index]
-                thickness[index] = min(max(height, 1e-3), thickness[index])
-        return np.column_stack([size, size / np.sqrt(self.shape[0] * self.shape[1]), thickness, length / thickness])
-
-    def _outlined_area(self, label: Region, length: float) -> float:
-        area = sum(map(_enclosed, label.outline)) if isinstance(label.outline, list) else 0
-        # Filling a polygon is slow, but only that tells a thin ring from one that crosses itself.
-        return area if area >= THIN * length else max(area, mask_area(rle_of(label, self.shape)))
+        return measured([self])
 
     def pairs(self) -> Iterator[Pair]:
         """The labels that overlap well: by their masks where both have an outline, else by their boxes."""
-        mask = cache(lambda index: rle_of(self.regions[index], self.shape))
-        for start in range(0, len(self.regions) - 1, _ROWS_AT_ONCE):
-            overlaps = box_iou(self.boxes[start : start + _ROWS_AT_ONCE], self.boxes)
-            for row, second in np.argwhere(overlaps >= NEIGHBOURING).tolist():
-                if (first := start + row) < second:
-                    by_mask = bool(self.regions[first].outline and self.regions[second].outline)
-                    overlap = iou([mask(first)], [mask(second)])[0, 0] if by_mask else overlaps[row, second]
-                    if overlap >= NEIGHBOURING:
-                        yield Pair(first, second, round(float(overlap), 6), by_mask)
+        if len(self.regions) < 2:
+            return
+        masks: dict[int, Rle] = {}
+        pairs = box_pairs(self.boxes, self.boxes)
+        for first, second, overlap in pairs.where((pairs.iou >= NEIGHBOURING) & (pairs.rows < pairs.columns)).tuples():
+            if by_mask := bool(self.regions[first].outline and self.regions[second].outline):
+                masks |= {at: rle_of(self.regions[at], self.shape) for at in (first, second) if at not in masks}
+                overlap = iou([masks[first]], [masks[second]]).item()
+            if overlap >= NEIGHBOURING:
+                yield Pair(first, second, round(overlap, 6), by_mask)
+
+
+def measured(images: Sequence[Labels]) -> Floats:
+    """(N, 4) for all their labels: a box's mean side, in pixels and in frames; its thickness; its length over that."""
+    labels = [(label, image.shape) for image in images for label in image.regions]
+    boxes = np.concatenate([image.boxes for image in images])
+    width, height = np.maximum(boxes[:, 2:] - boxes[:, :2], 1e-3).T
+    size, length, thickness = np.sqrt(width * height), np.maximum(width, height), np.minimum(width, height)
+    for index, (label, shape) in enumerate(labels):
+        if label.outline:  # a slanted line has a wide box, so it is taken as a triangle of its area
+            across = 2 * _outlined_area(label, length[index], shape) / length[index]
+            thickness[index] = min(max(across, 1e-3), thickness[index])
+    frame = np.sqrt([shape[0] * shape[1] for _, shape in labels])
+    return np.array([size, size / frame, thickness, length / thickness]).T
+
+
+def _outlined_area(label: Region, length: float, shape: Shape) -> float:
+    area = sum(map(_enclosed, label.outline)) if isinstance(label.outline, list) else 0
+    # Filling a polygon is slow, but only that tells a thin ring from one that crosses itself.
+    return area if area >= THIN * length else max(area, mask_area(rle_of(label, shape)))
 
 
 def _enclosed(ring: list[float]) -> float:

@@ -8,6 +8,7 @@ from lederr.detectors.rules.twins import Twins
 from lederr.structures import Finding, Kind, Region
 from lederr.structures.boxes import box_array
 from lederr.structures.masks import Shape, mask_area, rle_of
+from lederr.structures.nearby import findings_near
 from lederr.structures.overlap import box_iou, region_iou, shared_area
 
 _ONE_OBJECT, _A_COPY = 0.5, 0.85  # IoU
@@ -29,11 +30,7 @@ class Suspicions:
 
 def merged(learned: Sequence[Finding], suspicions: Suspicions, shape: Shape, names: Sequence[str]) -> list[Finding]:
     """A label that stays in place of its twin keeps no finding, so no set of fixes can take both."""
-    findings = list(learned)
-    for finding in sorted(suspicions.findings, key=lambda one: -one.score):
-        rivals = [other for other in findings if _same_error(finding, other, shape)]
-        if all(finding.score > other.score for other in rivals):
-            findings = [*(other for other in findings if other not in rivals), _sparing(finding, rivals)]
+    findings = _one_for_each_error(learned, suspicions.findings, shape)
     if not suspicions.repeats and not suspicions.twins:
         return findings
 
@@ -58,15 +55,32 @@ def merged(learned: Sequence[Finding], suspicions: Suspicions, shape: Shape, nam
     ]
 
 
-def _sparing(finding: Finding, rivals: Sequence[Finding]) -> Finding:
-    """A rule's finding, unless its fix takes the last label from an object that the reference sees."""
-    for other in rivals:
+def _one_for_each_error(learned: Sequence[Finding], ruled: Sequence[Finding], shape: Shape) -> list[Finding]:
+    """A rule's finding takes the place of those about its error, if it scores higher than all of them."""
+    if not ruled:
+        return list(learned)
+    every = [*learned, *sorted(ruled, key=lambda one: -one.score)]
+    # By the position of the finding whose place it has: when it came, and the finding.
+    held = {at: (at, one) for at, one in enumerate(learned)}
+    for turn, near in enumerate(findings_near(every[len(learned) :], every), len(learned)):
+        finding = every[turn]
+        places = [at for at in near if at in held and _same_error(finding, held[at][1], shape)]
+        places.sort(key=lambda at: held[at][0])
+        if all(finding.score > held[at][1].score for at in places):
+            place, kept = _sparing(turn, finding, {at: held.pop(at)[1] for at in places})
+            held[place] = turn, kept
+    return [finding for _, finding in held.values()]
+
+
+def _sparing(place: int, finding: Finding, rivals: dict[int, Finding]) -> tuple[int, Finding]:
+    """A rule's finding with its place, unless its fix takes the last label from an object that the reference sees."""
+    for at, other in rivals.items():
         if other.label == finding.label and other.result:
             if other.pattern == "split" and not finding.result:  # the object's other labels go
-                return other
+                return at, other
             if other.added and finding.pattern == "stray_piece":
-                return other.replace(score=finding.score)
-    return finding
+                return at, other.replace(score=finding.score)
+    return place, finding
 
 
 def _about_extra(pairs: Sequence[Twins], doubt: Finding | None, names: Sequence[str]) -> Finding:

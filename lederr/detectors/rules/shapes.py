@@ -1,6 +1,7 @@
 """Labels whose shape no object of their class has: slivers, sizes that are far out, and flawed masks."""
 
 from collections.abc import Iterator, Sequence
+from functools import cache
 
 import numpy as np
 
@@ -9,25 +10,32 @@ from lederr.detectors.rules.habits import Habits
 from lederr.detectors.rules.labels import ELONGATION, SIZE, SIZE_IN_FRAME, THICKNESS, THIN, Labels
 from lederr.structures import Finding, Kind, Region
 from lederr.structures.boxes import Floats, touches_edge
-from lederr.structures.masks import mask_area, rle_of
-from lederr.structures.overlap import region_union
+from lederr.structures.masks import Shape, mask_area, rle_of
+from lederr.structures.overlap import region_pairs, region_union
 
 # What is left of a score where the frame's edge may have made the shape thin, or small.
 _CUT_THIN, _CUT_SMALL = 0.9, 0.4
+# For each measure, the factor beyond the usual range within which none of the chances below is over 0.
+_HARMLESS = np.array([1.5, 1.5, 2.4, 2.9])
 
 
 def odd_shapes(labels: Labels, habits: Habits, names: Sequence[str]) -> Iterator[Finding]:
     """At most one finding for each label. No rule can draw the right shape, so the fix removes the label."""
     measures, low, high = labels.measures, habits.low[labels.category], habits.high[labels.category]
-    outside = (measures < low / 1.5) | (measures > high * 1.5)
-    if not (rows := np.flatnonzero(outside.any(1))).size:
+    under, over = measures < low / _HARMLESS, measures > high * _HARMLESS
+    if not (outside := under | over).any():
+        return
+    is_odd = (outside[:, SIZE] & outside[:, SIZE_IN_FRAME]) | over[:, ELONGATION]
+    is_odd |= under[:, THICKNESS] & (measures[:, THICKNESS] < THIN)
+    if not (rows := is_odd.nonzero()[0].tolist()):
         return
     is_cut = touches_edge(labels.boxes, labels.shape[1], labels.shape[0])
-    for row in rows.tolist():
+    ranked = cache(lambda category: np.sort(measures[labels.category == category], 0))
+    for row in rows:
         label, own = labels.regions[row], measures[row]
-        peers = np.delete(measures, row, 0)[np.delete(labels.category, row) == label.category]
+        peers = ranked(label.category)
         # An image may be a close-up, or show the class from afar: its other labels widen what is usual.
-        company = np.median(peers, 0) if len(peers) > 1 else np.clip(own, low[row], high[row])
+        company = _median_without(peers, own) if len(peers) > 2 else np.clip(own, low[row], high[row])
         least, most = np.minimum(low[row], company), np.maximum(high[row], company)
         name, sides = names[label.category], labels.boxes[row, 2:] - labels.boxes[row, :2]
         is_large = own[SIZE] > most[SIZE]
@@ -44,26 +52,46 @@ def odd_shapes(labels: Labels, habits: Habits, names: Sequence[str]) -> Iterator
             yield Finding(Kind.SPURIOUS, label, score=float(odd_size), reason=reason, pattern="odd_size")
 
 
+def _median_without(ranked: Floats, own: Floats) -> Floats:
+    """(4,) of (n, 4) sorted columns, with one value, `own`, left out of each."""
+    middle = np.array([len(ranked) - 2, len(ranked) - 1]) // 2
+    return np.where(ranked[middle] < own, ranked[middle], ranked[middle + 1]).mean(0)
+
+
 def flawed_masks(labels: Labels, habits: Habits, names: Sequence[str]) -> Iterator[Finding]:
+    flawed = []
     for label in labels.regions:
         rarity = habits.flaws.get(label.category)
         for pattern, chance, mended in flaws_of(label, labels.shape) if rarity else ():
             if rarity and pattern in rarity:
                 first, *others = (crop.region(label.category, labels.shape) for crop in mended)
-                if pattern == "hole" and _is_a_ring_around_others(label, first, labels):
-                    continue
                 reason, score = REASONS[pattern].format(names[label.category]), chance * rarity[pattern]
                 found = Finding(Kind.MISPLACED, label, label.category, first, score=score, reason=reason)
-                yield found.replace(pattern=pattern, added=tuple(others))
+                flawed.append(found.replace(pattern=pattern, added=tuple(others)))
+    rings = _rings_around_others([one for one in flawed if one.pattern == "hole"], labels)
+    yield from (one for one in flawed if id(one) not in rings)
 
 
-def _is_a_ring_around_others(label: Region, whole: Region, labels: Labels) -> bool:
+def _rings_around_others(holes: Sequence[Finding], labels: Labels) -> set[int]:
+    """The `id` of each of those findings whose label is one."""
+    if not holes:
+        return set()
+    outlined = [label for label in labels.regions if label.outline]
+    met = region_pairs([one.outcome for one in holes], outlined, labels.shape, by_mask=True).by_row(len(holes))
+    return {
+        id(one)
+        for one, columns in zip(holes, met, strict=True)
+        if _is_a_ring(one.region, one.outcome, [outlined[at] for at in columns], labels.shape)
+    }
+
+
+def _is_a_ring(label: Region, whole: Region, near: Sequence[Region], shape: Shape) -> bool:
     """Whether half of `whole` is other labels in the hole. A raster of instances would lose those to the fix."""
 
     def area(*regions: Region) -> int:
-        return mask_area(rle_of(region_union(regions, labels.shape), labels.shape))
+        return mask_area(rle_of(region_union(regions, shape), shape))
 
-    others = [other for other in labels.regions if other is not label and other.outline]
+    others = [other for other in near if other is not label]
     hollow, unlabelled = area(whole) - area(label), area(whole, *others) - area(label, *others)
     return 2 * (hollow - unlabelled) >= area(whole)
 

@@ -9,7 +9,7 @@ from lederr.detectors.rules.habits import Habits
 from lederr.detectors.rules.labels import Labels, Pair
 from lederr.structures import Finding, Kind, Layer, Region
 from lederr.structures.boxes import Floats, areas, box_array
-from lederr.structures.overlap import box_iou
+from lederr.structures.overlap import box_pairs
 
 DUPLICATE, TWO_CLASSES = "duplicate", "two_classes"
 CERTAIN = 0.999
@@ -86,8 +86,8 @@ def twins_of(labels: Labels, pairs: Sequence[Pair], prediction: Layer | None, ha
 def support(labels: Labels, prediction: Layer | None) -> Floats:
     """(N,) from 0 to 1: how well a prediction of its class bears each label out."""
     seen = prediction.regions if prediction else ()
-    same = labels.category[:, None] == np.array([one.category for one in seen], np.intp)
-    return (box_iou(labels.boxes, box_array(seen)) ** 2 * same * [one.score for one in seen]).max(1, initial=0)
+    pairs = box_pairs(labels.boxes, box_array(seen)).of_one_class(labels.regions, seen)
+    return pairs.most(pairs.iou**2 * [seen[column].score for column in pairs.columns.tolist()], len(labels.regions))
 
 
 def _plain_chance(labels: Labels, pair: Pair) -> float:

@@ -16,7 +16,7 @@ from lederr.detectors.rules.twins import support
 from lederr.structures import Classes, ClassMap, Entry, Finding, Kind, Region
 from lederr.structures.content import layer_hash
 from lederr.structures.maps import components, difference, kind_of_change, paint_of
-from lederr.structures.overlap import box_iou
+from lederr.structures.overlap import Pairs, box_pairs
 from lederr.support.errors import InputError
 
 TWO_WAYS = "labelled_two_ways"
@@ -99,7 +99,8 @@ class _Comparison:
     def _among_objects(
         self, own: Labels, rival: Labels, matches: dict[int, int], crowds: Sequence[Region]
     ) -> Iterator[Finding]:
-        names, overlaps = self.classes.names, box_iou(own.boxes, rival.boxes)
+        names, pairs = self.classes.names, box_pairs(own.boxes, rival.boxes)
+        overlaps = {(row, column): iou for row, column, iou in pairs.tuples()}
         for row, label in enumerate(own.regions):
             if row not in matches:
                 yield Finding(Kind.SPURIOUS, label, reason=f"has no {names[label.category]} here")
@@ -111,10 +112,11 @@ class _Comparison:
             elif (overlap := overlaps[row, matches[row]]) < _MATCH:
                 reason = f"its {name} overlaps this one at IoU {overlap:.2f} only"
                 yield Finding(Kind.MISPLACED, label, other.category, other, reason=reason)
-        for column in sorted(set(range(len(rival.regions))) - set(matches.values())):
+        # A near duplicate there is no object that is missing here.
+        present = {*matches.values(), *pairs.at_least(0.7).columns.tolist()}
+        for column in sorted(set(range(len(rival.regions))) - present):
             other = rival.regions[column].replace(id=None, place=None)
-            # A near duplicate there is no object that is missing here.
-            if not (overlaps[:, column] >= 0.7).any() and not any(_holds(crowd, other) for crowd in crowds):
+            if not any(_holds(crowd, other) for crowd in crowds):
                 yield Finding(Kind.MISSING, other, other.category, reason=f"has a {names[other.category]} here")
 
     def _in_maps(self, own: ClassMap, rival: ClassMap) -> Iterator[Finding]:
@@ -131,15 +133,11 @@ class _Comparison:
 
 def _matched(first: Labels, second: Labels) -> dict[int, int]:
     """One partner for each label that has one: the same label, else one of another class, else one that slipped."""
-    overlaps, same = box_iou(first.boxes, second.boxes), first.category[:, None] == second.category
+    rows, columns, overlaps = box_pairs(first.boxes, second.boxes)
+    same = first.category[rows] == second.category[columns]
     fit = np.where(overlaps >= _MATCH, overlaps + 1 + same, overlaps * same * (overlaps >= _NEAR))
-    matches: dict[int, int] = {}
-    taken = set()
-    for row, column in sorted(np.argwhere(fit).tolist(), key=lambda pair: -fit[pair[0], pair[1]]):
-        if row not in matches and column not in taken:
-            matches[row] = column
-            taken.add(column)
-    return matches
+    order = np.argsort(-fit, kind="stable")[: np.count_nonzero(fit)]
+    return Pairs(rows[order], columns[order], overlaps[order]).one_to_one()
 
 
 def _holds(crowd: Region, label: Region) -> bool:

@@ -11,7 +11,7 @@ from lederr.structures import Layer, Region
 from lederr.structures.boxes import Floats, areas, box_array
 from lederr.structures.maps import resized_plane
 from lederr.structures.masks import Shape
-from lederr.structures.overlap import box_iou
+from lederr.structures.overlap import box_pairs
 
 SAME_OBJECT = 0.5  # box IoU
 
@@ -61,15 +61,16 @@ def object_claims(layers: Sequence[Layer | None], voters: Sequence[Voter]) -> li
         confidences = voter.confidence(np.array([region.score for region in regions])).tolist()
         cast += [(confidence, index, region) for confidence, region in zip(confidences, regions, strict=True)]
     cast.sort(key=lambda vote: -vote[0])
-    boxes, classes = box_array([region for _, _, region in cast]), [region.category for _, _, region in cast]
-    overlaps = box_iou(boxes, boxes) * np.equal.outer(classes, classes)
+    regions = [region for _, _, region in cast]
+    pairs = box_pairs(boxes := box_array(regions), boxes)
+    pairs = pairs.where((pairs.iou >= SAME_OBJECT) & (pairs.columns < pairs.rows)).of_one_class(regions, regions)
+    near = pairs.best_first().by_row(len(cast))
     claims: dict[int, Claim] = {}  # by the position of its surest prediction
     for position, (confidence, index, region) in enumerate(cast):
-        near = np.flatnonzero(overlaps[position, :position] >= SAME_OBJECT).tolist()
         # A voter's two boxes are two objects, however much they overlap.
-        free = [other for other in near if other in claims and claims[other].votes[index] == 0]
+        free = [other for other in near[position] if other in claims and claims[other].votes[index] == 0]
         if free:
-            claim = claims[free[int(overlaps[position, free].argmax())]]
+            claim = claims[free[0]]
         else:
             claim = claims[position] = Claim([], silence(layers, voters, region.category))
         claim.regions.append(region)

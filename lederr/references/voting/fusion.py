@@ -10,6 +10,7 @@ from lederr.structures import VOID, Entry, Finding, Layer, Predictions, Region, 
 from lederr.structures.boxes import box_array
 from lederr.structures.maps import most_likely, resized_plane
 from lederr.structures.masks import Shape, crop_of
+from lederr.structures.nearby import regions_near
 from lederr.structures.overlap import box_iou
 from lederr.support.progress import track
 
@@ -86,6 +87,15 @@ def _geometry(claim: Claim) -> Region:
         return regions[0]
     box = np.average(box_array(regions), 0, np.square(confidences))
     return regions[0].replace(box=tuple(box.round(2).tolist()))
+
+
+def with_soft_labels(prediction: Layer, findings: Sequence[Finding], shape: Shape) -> list[Finding]:
+    """One image's findings, each with its `candidates`."""
+    return [
+        finding.replace(candidates=soft_labels(Layer(regions, None, prediction.probabilities), finding, shape))
+        for finding, near in zip(findings, regions_near(findings, prediction.regions), strict=True)
+        for regions in [tuple(prediction.regions[at] for at in near)]
+    ]
 
 
 def soft_labels(prediction: Layer, finding: Finding, shape: Shape) -> dict[int, float]:

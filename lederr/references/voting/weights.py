@@ -11,6 +11,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 from scipy.optimize import linear_sum_assignment, minimize
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import connected_components
 from scipy.special import expit
 
 from lederr.fixes.apply import apply_findings
@@ -30,7 +32,7 @@ from lederr.structures import VOID, Dataset, Finding, ImageInfo, Layer, Predicti
 from lederr.structures.boxes import Floats, box_array
 from lederr.structures.content import InOrder, layer_hash
 from lederr.structures.masks import crop_of
-from lederr.structures.overlap import box_iou
+from lederr.structures.overlap import box_pairs
 from lederr.support.errors import InputError
 from lederr.support.seeds import generator
 
@@ -39,6 +41,7 @@ SettledFindings = Mapping[
 ]  # an entry's index -> findings, and whether each is an error
 
 _ROUNDS = 3
+_GROUPS_AT_ONCE = 1000
 _PIXELS_A_CLASS = 20  # in each image, so that a pole counts as much as the sky
 
 
@@ -122,10 +125,21 @@ def _cases(
 
 def _pairs(claims: Sequence[Region], labels: Sequence[Region], strength: Floats) -> dict[int, int]:
     """Claim -> label of its class, one to one. A label goes to its strongest claim."""
-    same = np.equal.outer([claim.category for claim in claims], [label.category for label in labels])
-    fits = (box_iou(box_array(claims), box_array(labels)) >= SAME_OBJECT) & same
-    rows, columns = linear_sum_assignment(fits * (1 + strength[:, None]), maximize=True)
-    return {row: column for row, column in zip(rows.tolist(), columns.tolist(), strict=True) if fits[row, column]}
+    fitting = box_pairs(box_array(claims), box_array(labels)).at_least(SAME_OBJECT).of_one_class(claims, labels)
+    # The solver takes a dense matrix, so it gets a limited number of the groups that compete for the same labels.
+    count = len(claims) + len(labels)
+    blocks = np.zeros(count, int)
+    if count > _GROUPS_AT_ONCE:
+        links = coo_array((fitting.iou, (fitting.rows, len(claims) + fitting.columns)), shape=(count, count))
+        blocks = connected_components(links, directed=False)[1] // _GROUPS_AT_ONCE
+    pairs: dict[int, int] = {}
+    for block in np.unique(blocks[fitting.rows]):
+        rows, columns = (np.flatnonzero(side == block) for side in np.split(blocks, [len(claims)]))
+        own, gains = fitting.where(blocks[fitting.rows] == block), np.zeros((len(rows), len(columns)))
+        gains[rows.searchsorted(own.rows), columns.searchsorted(own.columns)] = 1 + strength[own.rows]
+        chosen = zip(*linear_sum_assignment(gains, maximize=True), strict=True)
+        pairs |= {int(rows[row]): int(columns[column]) for row, column in chosen if gains[row, column]}
+    return pairs
 
 
 def _calibrated(voter: Voter, index: int, cases: Sequence[_Case]) -> Voter:
@@ -172,7 +186,8 @@ def _object_rows(case: _Case, voters: Sequence[Voter]) -> Floats:
     labelled = [row in pairs for row in range(len(regions))] + [True] * len(overlooked)
     votes += [silence(case.layers, voters, label.category) for label in overlooked]
     judged = [region for finding, _ in case.verdicts for region in (finding.region, finding.replacement) if region]
-    settled = (box_iou(box_array(regions + overlooked), box_array(judged)) >= SAME_OBJECT).any(1)
+    settled = np.zeros(len(labelled), bool)
+    settled[box_pairs(box_array(regions + overlooked), box_array(judged)).at_least(SAME_OBJECT).rows] = True
     return np.column_stack([np.reshape(votes, (-1, len(voters))), labelled, settled])
 
 
