@@ -1,19 +1,15 @@
-"""What counts as one label, and what a prediction makes of it."""
+"""What counts as one label."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lederr.structures import Layer, Region
-from lederr.structures.boxes import box_array
-from lederr.structures.maps import commonest, map_regions, resized_plane
+from lederr.structures.maps import classes_in, commonest, map_regions
 from lederr.structures.masks import Crop, Shape, crop_of
-from lederr.structures.overlap import box_iou
 
 NO_LABEL = -1
-_SAME_OBJECT = 0.5  # IoU
 
 
 @dataclass(frozen=True)
@@ -29,8 +25,7 @@ class ImageLabels:
     def of(cls, layer: Layer, shape: Shape, min_area: int) -> "ImageLabels":
         if layer.class_map is None:
             return cls(shape, [region.category for region in layer.regions], objects=layer.regions)
-        present = np.flatnonzero(np.bincount(layer.class_map.ravel() + 1)[1:]).tolist()
-        regions = list(map_regions(layer.class_map, present, min_area))
+        regions = list(map_regions(layer.class_map, classes_in(layer.class_map), min_area))
         return cls(shape, [category for category, _ in regions], crops=[crop for _, crop in regions])
 
     def region(self, position: int) -> Region:
@@ -48,21 +43,3 @@ class ImageLabels:
             owners[crop.window][crop.mask] = position
         under = [owners[crop.window][crop.mask] for crop in (crop_of(region, self.shape) for region in flagged)]
         return [commonest(values) if values.size else NO_LABEL for values in under]  # type: ignore[arg-type]
-
-    def probabilities(self, prediction: Layer, count: int) -> NDArray[np.float32]:
-        """(N, C) the prediction's belief in each class at each label. All zero where it predicts nothing there."""
-        beliefs = np.zeros((len(self.categories), count), np.float32)
-        if prediction.probabilities is not None:
-            for category, plane in enumerate(prediction.probabilities):
-                plane = resized_plane(plane, self.shape)
-                beliefs[:, category] = [plane[crop.window][crop.mask].mean() for crop in self.crops]
-        elif prediction.class_map is not None:
-            for belief, crop in zip(beliefs, self.crops, strict=True):
-                votes = np.bincount(prediction.class_map[crop.window][crop.mask] + 1, minlength=count + 1)
-                belief[:] = votes[1:] / max(crop.area, 1)
-        else:
-            overlaps = box_iou(box_array(self.objects), box_array(prediction.regions))
-            for label, predicted in zip(*np.nonzero(overlaps >= _SAME_OBJECT), strict=True):
-                region = prediction.regions[predicted]
-                beliefs[label, region.category] = max(beliefs[label, region.category], region.score)
-        return beliefs

@@ -5,14 +5,20 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from scipy import sparse
 
-from lederr.estimates.confident import Floats, Indices, calibrated, confident_joint
+from lederr.estimates.confident import Indices, calibrated, confident_joint, highest
 from lederr.estimates.labels import ImageLabels
-from lederr.structures import Dataset, Entry, Predictions, Stored
+from lederr.structures import VOID, Dataset, Entry, Layer, Predictions, Stored
+from lederr.structures.boxes import box_array
+from lederr.structures.maps import resized_plane
+from lederr.structures.overlap import box_pairs
 from lederr.support.seeds import generator
 from lederr.support.workers import Workers
 
 _BATCH = 16
+_SAME_OBJECT = 0.5  # IoU
+_MOST_CLASSES_LISTED = 1500  # the matrix is written out in full, and grows with their square
 
 
 def confident_estimate(
@@ -29,28 +35,60 @@ def confident_estimate(
     images = workers.each_readable(partial(_beliefs, count, min_area), picked, "Confident learning", _BATCH)
     if not images:
         return None
-    given, beliefs = (np.concatenate(side) for side in zip(*images, strict=True))
+    given = np.concatenate([classes for classes, _ in images])
+    beliefs = sparse.csr_array(sparse.vstack([table for _, table in images]))
     covered = np.isin(given, [category for reference in references for category in reference.covered])
-    matched = covered & beliefs.any(1)
+    matched = covered & (beliefs.sum(1) > 0)
     if not matched.any():
         return None
     class_counts = np.bincount(given[covered], minlength=count) * len(items) / len(picked)
-    joint = calibrated(confident_joint(given[matched], beliefs[matched]), class_counts)
-    wrong = float(joint.sum() - joint.trace())
+    joint = calibrated(confident_joint(given[matched], beliefs[np.flatnonzero(matched)]), class_counts)
+    wrong, listed = float(joint.sum() - joint.trace()), _most_confused(joint)
     return {
         "method": "confident learning",
         "wrong_class": round(wrong),
         "rate": wrong / float(joint.sum()),
         "of": round(joint.sum()),
         "matched": int(matched.sum()),
-        "classes": list(dataset.classes.names),
-        "confusion": joint.round(1).tolist(),
+        "classes": [dataset.classes.names[category] for category in listed],
+        "confusion": joint[listed][:, listed].toarray().round(1).tolist(),
     }
 
 
-def _beliefs(count: int, min_area: int, item: tuple[Entry, list[Stored]]) -> tuple[Indices, Floats]:
+def _most_confused(joint: sparse.csr_array) -> Indices:
+    """All the classes, unless they are too many to list."""
+    confusions = joint.sum(0) + joint.sum(1) - 2 * joint.diagonal()
+    return np.sort(np.argsort(-confusions, kind="stable")[:_MOST_CLASSES_LISTED])
+
+
+def _beliefs(count: int, min_area: int, item: tuple[Entry, list[Stored]]) -> tuple[Indices, sparse.csr_array]:
     """An image's (N,) given classes and the references' mean (N, C) probabilities."""
     entry, layers = item
     labels = ImageLabels.of(entry.labels.load(), entry.image.shape, min_area)
-    beliefs = np.mean([labels.probabilities(layer.load(), count) for layer in layers], 0)
+    first, *others = (_probabilities(labels, layer.load(), count) for layer in layers)
+    beliefs = sum(others, first)
+    beliefs.data /= len(layers)
     return np.array(labels.categories, np.intp), beliefs
+
+
+def _probabilities(labels: ImageLabels, prediction: Layer, count: int) -> sparse.csr_array:
+    """(N, C) the prediction's belief in each class at each label. All zero where it predicts nothing there."""
+    shape = len(labels.categories), count
+    if prediction.class_map is None:
+        pairs = box_pairs(box_array(labels.objects), box_array(prediction.regions)).at_least(_SAME_OBJECT)
+        seen = [prediction.regions[column] for column in pairs.columns.tolist()]
+        classes, scores = (
+            np.array([one.category for one in seen], int),
+            np.array([one.score for one in seen], np.float32),
+        )
+        return highest(pairs.rows, classes, scores, shape)
+    beliefs = np.zeros(shape, np.float32)
+    if prediction.probabilities is not None:
+        for category, plane in enumerate(prediction.probabilities):
+            plane = resized_plane(plane, labels.shape)
+            beliefs[:, category] = [plane[crop.window][crop.mask].mean() for crop in labels.crops]
+    else:
+        for belief, crop in zip(beliefs, labels.crops, strict=True):
+            votes = np.bincount(prediction.class_map[crop.window][crop.mask] - VOID, minlength=count + 1)
+            belief[:] = votes[1:] / max(crop.area, 1)
+    return sparse.csr_array(beliefs)
