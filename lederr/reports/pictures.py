@@ -2,6 +2,7 @@
 
 import colorsys
 import contextlib
+from functools import lru_cache
 from itertools import cycle
 
 import cv2
@@ -25,6 +26,7 @@ _PANEL = (300, 240)
 _LEAST_SCORE_SHOWN = 0.3
 
 
+@lru_cache(1)
 def class_colours(count: int) -> Picture:
     """(C + 1, 3) distinct colours. VOID indexes the last, which is black."""
     hues = [colorsys.hsv_to_rgb(index * 0.618 % 1, 0.75, 1 - 0.3 * (index % 2)) for index in range(count)]

@@ -19,6 +19,7 @@ from lederr.support.errors import InputError
 
 ARRAY_SUFFIXES = (".npy", ".npz")
 _KEYS = ("probabilities", "probs", "softmax", "logits", "prediction", "pred", "arr_0")
+_PIECE_BYTES = 2**18
 
 Scores = NDArray[np.float32]
 
@@ -48,8 +49,14 @@ def _read_npy(stream: IO[bytes], path: Path) -> NDArray[Any]:
     if dtype.kind not in "biuf":
         raise InputError(path, f"holds values of type {dtype}, not numbers")
     check_bytes(path, math.prod(shape) * max(dtype.itemsize, 4), MAX_ARRAY_BYTES)
-    data = stream.read(math.prod(shape) * dtype.itemsize)
-    return np.frombuffer(data, dtype).reshape(shape, order="F" if fortran else "C")
+    # In pieces that stay in the cache: asked for all at once, zipfile copies it several times.
+    data = np.empty(math.prod(shape) * dtype.itemsize, np.uint8)
+    for start in range(0, len(data), _PIECE_BYTES):
+        piece = data[start : start + _PIECE_BYTES]
+        if len(read := stream.read(len(piece))) < len(piece):
+            raise ValueError("it is cut short")
+        piece[:] = np.frombuffer(read, np.uint8)
+    return data.view(dtype).reshape(shape, order="F" if fortran else "C")
 
 
 def load_map(origin: Path | NDArray[Any], source: Path | str) -> Raster | NDArray[Any]:
@@ -69,7 +76,7 @@ def load_map(origin: Path | NDArray[Any], source: Path | str) -> Raster | NDArra
         array = array[..., 0]
     if array.ndim not in (2, 3) or not array.size or array.dtype.kind not in "biuf":
         raise InputError(source, f"holds {array.dtype} values of shape {array.shape}, not (H, W) or (C, H, W) numbers")
-    if array.dtype.kind == "f" and (np.isnan(array.max()) or array.max() == np.inf):
+    if array.dtype.kind == "f" and not array.max() < np.inf:
         raise InputError(source, "holds NaN or infinity")
     if array.ndim == 3:
         return array
