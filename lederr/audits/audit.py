@@ -308,7 +308,8 @@ class Audit:
         return FirstRelease(self)
 
     def claims(self, log: VerdictLog) -> list[Claim]:
-        self._drawings.take_up(log, log.lines)
+        if log.lines:  # else the report need not be opened
+            self._drawings.take_up(log, log.lines)
         return judged_claims(self._stored_claims, log, self.seen)
 
     def has_followed(self, key: str) -> bool:

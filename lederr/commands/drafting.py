@@ -12,7 +12,7 @@ from lederr.detectors.run import Finder, Found
 from lederr.fixes.standing import with_context
 from lederr.formats import is_left_out, is_unpromised
 from lederr.formats.faults import counted
-from lederr.references.voting.fusion import soft_labels
+from lederr.references.voting.fusion import with_soft_labels
 from lederr.structures import Dataset, Entry, Finding, Ranked
 from lederr.support.errors import Fault
 from lederr.support.lazy import Lazy
@@ -57,7 +57,7 @@ class Auditor:
             before, findings = len(findings), [one for one in findings if not is_false(entry, one)]
             withheld[why] += before - len(findings)
         if self.has_soft_labels and (seen := found.prediction):
-            return [one.replace(candidates=soft_labels(seen, one, entry.image.shape)) for one in findings]
+            return with_soft_labels(seen, findings, entry.image.shape)
         return findings
 
 

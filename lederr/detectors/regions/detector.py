@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -56,7 +57,7 @@ class Regions(Difference):
 
     def fit(self, dataset: Dataset, workers: Workers) -> None:
         entries = list(dataset.entries[: self.settings.images])
-        self.sharpener = self._train_sharpener(entries)
+        self.sharpener = self._train_sharpener(entries, workers)
         self.ranker = learn(self.lessons(dataset, entries, workers), self.scope, self.settings, self.seed, workers)
         if self.ranker is None:
             self.notices.append("There is too little data to learn from, so the plain rule ranked the findings.")
@@ -71,36 +72,28 @@ class Regions(Difference):
             )
         self.columns = self.ranker.columns + (self.witness.columns if self.witness else ())
 
-    def _train_sharpener(self, entries: Sequence[Entry]) -> "Sharpener | None":
+    def _train_sharpener(self, entries: Sequence[Entry], workers: Workers) -> "Sharpener | None":
         settings = self.settings.sharpener
         if not (frames := frames_to_learn_from(entries, self.scope, settings, _SHARPENER_FOLDS, self.seed)):
             return None
         if not has_models():
             self.notices.append('With the `models` extra (pip install ".[models]"), thin things would be outlined too.')
             return None
-        from lederr.detectors.sharpening.network import Network
         from lederr.detectors.sharpening.sharpener import Sharpener
-        from lederr.detectors.sharpening.training import train_sharpener
-        from lederr.support.weights import weights_of, with_weights
+        from lederr.detectors.sharpening.training import train_networks
 
         names, device = self.scope.classes.names, self.settings.opinions.device
         samples = load_readable(entries[:MOST_FRAMES])
         folded = ((fold_of(identity(one, names), self.seed, _SHARPENER_FOLDS), one) for one in samples)
         made_of = [settings, self.seed, frames.classes, sorted(self.scope.classes.things), self.scope.min_area]
-        weights = self._keeper.trained(
-            "sharpener",
-            made_of,
-            folded,
-            names,
-            lambda: [*map(weights_of, train_sharpener(frames, settings, device).networks)],
-        )
-        networks = [with_weights(Network(len(frames.classes)), one) for one in weights]
-        return Sharpener(networks, [names[one] for one in frames.classes], self.scope, self.seed, device)
+        train = partial(train_networks, frames, settings, device, workers)
+        weights = self._keeper.trained("sharpener", made_of, folded, names, train)
+        return Sharpener.of(weights, frames, device, self.kept and self.kept / "sharpened")
 
     def sharpened(self, dataset: Dataset, entries: list[Entry], workers: Workers) -> list[Entry]:
         if not self.sharpener:
             return entries
-        return workers.each_readable(self.sharpener, entries, "Sharpening", batch_size(dataset))
+        return workers.each_readable(partial(self.sharpener, keep=True), entries, "Sharpening", batch_size(dataset))
 
     def new_proposer(self) -> Proposer:
         return Proposer(self.scope, self.settings.folds, self.seed)

@@ -1,8 +1,10 @@
 """Give a sample a finer prediction."""
 
+import shutil
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import msgspec
@@ -10,13 +12,17 @@ import numpy as np
 import torch
 
 from lederr.detectors.candidates import Scope
-from lederr.detectors.sharpening.frames import Planes, fold_of, planes_of, sight
+from lederr.detectors.sharpening.frames import Frames, Planes, fold_of, planes_of, sight
 from lederr.detectors.sharpening.network import Network
 from lederr.structures import VOID, Entry, Layer, Sample
 from lederr.structures.content import identity
 from lederr.structures.maps import most_likely, resized_plane
 from lederr.structures.masks import Shape
+from lederr.structures.studied import image_key
 from lederr.support.device import pick_device
+from lederr.support.seeds import digest
+from lederr.support.shards import read_shard, write_shard
+from lederr.support.weights import Weights, with_weights
 
 _CLAIMED = 0.25  # the total probability under which the reference makes no claim
 _SHARE_ELSEWHERE = 0.7  # of the sharpened probabilities, in other scenes
@@ -49,8 +55,25 @@ class Sharpener:
     scope: Scope
     seed: int
     device: str
+    kept: Path | None = None  # a folder for the training frames' results, which the audit and the next need again
 
-    def __call__(self, entry: Entry) -> Entry:
+    @classmethod
+    def of(cls, weights: Sequence[Weights], frames: Frames, device: str, kept: Path | None = None) -> "Sharpener":
+        """Under `kept`, what other weights left is removed."""
+        own = kept and kept / digest(values for network in weights for values in network.values())[:16]
+        for folder in set(kept.glob("*")) - {own} if kept else ():
+            shutil.rmtree(folder)
+        networks = [with_weights(Network(len(frames.classes)), one) for one in weights]
+        return cls(
+            networks,
+            [frames.scope.classes.names[one] for one in frames.classes],
+            frames.scope,
+            frames.seed,
+            device,
+            own,
+        )
+
+    def __call__(self, entry: Entry, keep: bool = False) -> Entry:
         """Unchanged where there is nothing to sharpen it with."""
         if isinstance(entry.prediction, Sharpened):
             return entry
@@ -59,15 +82,19 @@ class Sharpener:
         channel |= {name: at for at, name in enumerate(self.channels)}
         classes = sorted(self.scope.covered)
         known = [channel.get(names[one], channel.get(names[one].casefold(), -1)) for one in classes]
+        origin = identity(sample, names)
+        path = self.kept and self.kept / f"{digest([origin, image_key(entry.image), names, classes])[:24]}.shard"
+        if path and (stored := read_shard(path)):
+            return Entry(entry.image, entry.labels, Sharpened(*stored))
         if -1 in known or (seen := sight(sample, classes)) is None:
             return entry
-        origin = identity(sample, names)
         network = self.networks[fold_of(origin, self.seed, len(self.networks))].to(pick_device(self.device))
         planes = np.zeros((len(names), *seen[1].shape[1:]), np.uint8)
         planes[classes] = _sharpened(network, *seen, known)
-        return Entry(
-            entry.image, entry.labels, Sharpened(zlib.compress(planes, 1), planes.shape, sample.image.shape, origin)
-        )
+        fields = zlib.compress(planes, 1), planes.shape, sample.image.shape, origin
+        if path and keep:
+            write_shard(path, fields)
+        return Entry(entry.image, entry.labels, Sharpened(*fields))
 
     def sample(self, sample: Sample) -> Sample:
         return self(Entry(sample.image, sample.labels, sample.prediction)).load()

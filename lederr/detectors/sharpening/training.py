@@ -1,6 +1,7 @@
 """Train the sharpener on small windows around the labelled things."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 import torch
@@ -16,25 +17,46 @@ from lederr.structures.masks import Crop
 from lederr.support.device import pick_device
 from lederr.support.progress import progress
 from lederr.support.seeds import generator, stable_hash
+from lederr.support.weights import Weights, weights_of
+from lederr.support.workers import Workers
 
+_STEPS_WORTH_A_PROCESS = 150
 _BATCH, _SIDE = 12, 64
 _LEARNING_RATE = 4e-3
 _IGNORED = -1
 
 
 def train_sharpener(frames: Frames, settings: SharpenerSettings, device_name: str) -> Sharpener:
-    scope, device, networks = frames.scope, pick_device(device_name), []
-    is_thing = torch.tensor([one in scope.classes.things for one in frames.classes], device=device)
-    for fold, own in enumerate(frames.for_each_fold):
-        things = [(frame, crop) for frame in own for crop in frame.things]
-        steps = min(int(np.ceil(settings.epochs * len(things) / _BATCH)), settings.max_steps)
-        label = f"Learning fine outlines, {fold + 1} of {len(frames.for_each_fold)}"
-        with torch.random.fork_rng([device] if device.type == "cuda" else []), progress(label, steps) as advance:
-            torch.manual_seed(stable_hash("sharpener", frames.seed, fold))
-            network = Network(len(frames.classes)).to(device)
-            _train(network, things, is_thing, steps, generator("sharpener", frames.seed, fold), advance)
-        networks.append(network.eval().cpu())
-    return Sharpener(networks, [scope.classes.names[one] for one in frames.classes], scope, frames.seed, device_name)
+    return Sharpener.of(train_networks(frames, settings, device_name, Workers(1)), frames, device_name)
+
+
+def train_networks(frames: Frames, settings: SharpenerSettings, device_name: str, workers: Workers) -> list[Weights]:
+    """One for each fold."""
+    is_thing = [one in frames.scope.classes.things for one in frames.classes]
+    jobs = list(enumerate(frames.for_each_fold))
+    is_long = _steps(jobs[0][1], settings) >= _STEPS_WORTH_A_PROCESS and pick_device(device_name).type == "cpu"
+    return workers.together(partial(_train_fold, is_thing, settings, device_name, frames.seed), jobs, is_long)
+
+
+def _steps(frames: Sequence[Frame], settings: SharpenerSettings) -> int:
+    return min(int(np.ceil(settings.epochs * sum(len(frame.things) for frame in frames) / _BATCH)), settings.max_steps)
+
+
+def _train_fold(
+    is_thing: list[bool], settings: SharpenerSettings, device_name: str, seed: int, job: tuple[int, Sequence[Frame]]
+) -> Weights:
+    (fold, frames), device = job, pick_device(device_name)
+    things, steps = [(frame, crop) for frame in frames for crop in frame.things], _steps(frames, settings)
+    with (
+        torch.random.fork_rng([device] if device.type == "cuda" else []),
+        progress("Learning fine outlines", steps) as advance,
+    ):
+        torch.manual_seed(stable_hash("sharpener", seed, fold))
+        network = Network(len(is_thing)).to(device)
+        _train(
+            network, things, torch.tensor(is_thing, device=device), steps, generator("sharpener", seed, fold), advance
+        )
+    return weights_of(network)
 
 
 def _train(
