@@ -43,8 +43,10 @@ def write_discs(folder, images, with_masks):
     return truth
 
 
-def audit(folder, overrides):
-    return lederr.audit(folder / "labels.json", predictions=folder / "echo.json", images=folder, overrides=overrides)
+def audit(folder, overrides, out=None):
+    return lederr.audit(
+        folder / "labels.json", predictions=folder / "echo.json", images=folder, overrides=overrides, out=out
+    )
 
 
 def assert_mended(findings, truth):
@@ -65,14 +67,38 @@ def test_the_inspector_finds_and_redraws_loose_shapes_and_survives_a_broken_imag
     assert ("suggested_segmentation" in findings[0]) == with_masks
 
 
+def test_the_inspector_is_kept_until_enough_labels_change(tmp_path, monkeypatch):
+    training = pytest.importorskip("lederr.detectors.opinions.training", reason="needs the `models` extra")
+    write_discs(tmp_path, 26, with_masks=False)
+    train, calls, labels = training._train, [], json.loads((tmp_path / "labels.json").read_text())
+    monkeypatch.setattr(training, "_train", lambda *given: calls.append(None) or train(*given))
+
+    def audit_with_moved(count):
+        for label in labels["annotations"][:count]:
+            label["bbox"][0] += 1
+        (tmp_path / "labels.json").write_text(json.dumps(labels))
+        overrides = [*WITHOUT_SAM, "regions.trees=4", "regions.opinions.inspector.max_steps=2"]
+        return audit(tmp_path, overrides, tmp_path.with_name(f"{tmp_path.name}-audit")).findings
+
+    assert audit_with_moved(0) == audit_with_moved(0)
+    audit_with_moved(30)
+    assert len(calls) == 2
+    audit_with_moved(60)
+    assert len(calls) == 4
+
+
 def test_sam_does_so_too_unless_the_images_are_too_many_for_its_time(tmp_path):
     pytest.importorskip("transformers", reason="needs the `models` extra")
     truth = write_discs(tmp_path, 14, with_masks=True)
     alone = [*QUICK, "regions.opinions.inspector.enabled=false"]
     alone += ["regions.opinions.min_labels=100", "regions.max_copies=12"]
-    findings = audit(tmp_path, [*alone, "regions.opinions.sam.side=256"]).findings
+    small, out = [*alone, "regions.opinions.sam.side=256"], tmp_path.with_name(f"{tmp_path.name}-audit")
+    findings = audit(tmp_path, small, out).findings
     assert_mended(findings, truth)
     assert findings[0]["reason"].startswith("Segment Anything")
+    with pytest.MonkeyPatch.context() as patch:  # its masks were kept
+        patch.setattr("lederr.detectors.opinions.sam.load_sam", None)
+        assert audit(tmp_path, small, out).findings == findings
     findings = audit(tmp_path, [*alone, "regions.opinions.sam.easy_images=1"]).findings
     assert not any("Segment Anything" in one["reason"] for one in findings)
 

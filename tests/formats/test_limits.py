@@ -7,10 +7,13 @@ import subprocess
 import sys
 import zipfile
 import zlib
+from functools import partial
 
 import numpy as np
 import pytest
 
+import lederr
+from lederr.formats import limits
 from lederr.formats.images import list_images
 from tests.formats import builders as make
 from tests.formats.builders import put, read, scene
@@ -89,3 +92,23 @@ def test_yaml_aliases_are_not_expanded(tmp_path):
     levels = "".join(f"l{n + 1}: &l{n + 1} [{', '.join([f'*l{n}'] * 9)}]\n" for n in range(30))
     put(make.yolo(tmp_path, scene()) / "data.yaml", f"l0: &l0 [a]\n{levels}nc: 3\nnames: *l30\ntrain: *l30")
     assert read(tmp_path).classes.names == ("0", "1", "2")
+
+
+@pytest.mark.parametrize("command", [lederr.check, partial(lederr.audit, reference="none")])
+def test_too_many_classes_are_refused_in_any_format(tmp_path, monkeypatch, command):
+    monkeypatch.setattr(limits, "MAX_CLASSES", 2)
+    for build in (make.coco, make.voc):
+        with pytest.raises(lederr.InputError, match="3 classes is past the limit of 2"):
+            command(build(tmp_path / build.__name__, scene()))
+
+
+def test_very_many_predictions_that_equal_their_labels_line_up(tmp_path):
+    boxes = [[10 * (at % 100), 10 * (at // 100), 8, 8] for at in range(6000)]
+    labels = [{"id": at, "image_id": 1, "category_id": 1, "bbox": box} for at, box in enumerate(boxes)]
+    image = {"id": 1, "file_name": "a.jpg", "width": 1000, "height": 600}
+    put(
+        tmp_path / "labels.json",
+        json.dumps({"images": [image], "annotations": labels, "categories": [{"id": 1, "name": "cell"}]}),
+    )
+    put(tmp_path / "results.json", json.dumps([label | {"score": 0.9} for label in labels[::-1]]))
+    assert lederr.check(tmp_path / "labels.json", predictions=tmp_path / "results.json")["notices"] == []

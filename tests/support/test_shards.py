@@ -8,7 +8,7 @@ import pytest
 
 from lederr.structures import Finding, ImageInfo, Kind, Layer, Region
 from lederr.support.errors import Fault, InputError
-from lederr.support.shards import Shards, fingerprint, kept, write_shard
+from lederr.support.shards import Bulk, Shards, fingerprint, kept, read_shard, write_shard
 from lederr.support.workers import Workers
 
 
@@ -89,3 +89,13 @@ def test_a_shard_cannot_call_code(tmp_path):
     assert not (tmp_path / "made").exists()
     with pytest.raises(TypeError, match="cannot hold"):
         write_shard(tmp_path / "two", MakesAFolder())
+
+
+def test_bulk_leaves_memory_for_its_shard_and_is_checked_there(tmp_path):
+    result = [Bulk(b"first"), Bulk(b"second")]
+    write_shard(path := tmp_path / "one.shard", result)
+    for bulks in (result, read_shard(path)):
+        assert [(one.read(1, 4), one.home[0]) for one in bulks] == [(b"irs", path), (b"eco", path)]
+    for damaged in (path.read_bytes()[:-1], path.read_bytes().replace(b"first", b"fir5t")):
+        path.write_bytes(damaged)
+        assert read_shard(path) is None

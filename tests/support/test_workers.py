@@ -104,3 +104,15 @@ def test_an_unreadable_item_gives_its_error_and_spares_the_rest_of_its_batch():
 
     assert [*map(str, Workers(1).each(halved, range(4), "Halving", 3))] == ["0", "1.png: is odd", "1", "3.png: is odd"]
     assert Workers(1).each_readable(halved, range(4), "Halving", 3) == [0, 1]
+
+
+def test_a_pool_survives_a_reader_that_stops_and_a_worker_that_dies():
+    workers, parent = Workers(2, is_eager=True), os.getpid()
+    stopped = workers.map(
+        lambda batch: time.sleep(0 if batch[0] == 0 or os.getpid() == parent else 60), range(9), "", 1
+    )
+    next(stopped)
+    stopped.close()
+    with pytest.raises(InputError, match="a worker process was killed"):
+        list(workers.map(lambda batch: os.getpid() == parent or os._exit(1), range(9), "", 1))
+    assert workers.together(lambda number: (number, os.getpid() == parent), [1, 2], True) == [(1, False), (2, True)]
