@@ -8,9 +8,10 @@ min_area: 100  # a label map's regions have at least this many pixels
 exif_rotation: null  # true or false: whether to turn a photo by its EXIF tag where its size cannot tell
 audit_crowds: false  # true audits COCO's `iscrowd: 1` annotations as single objects
 yolo_rows: null  # what YOLO rows of more than five numbers hold: pose, oriented or polygons
-label_boxes: null  # the four numbers of a CSV's or Hugging Face's box: xywh, xyxy or cxcywh, each also with _normalised
+label_boxes: null  # a box of a CSV, of Hugging Face, or of five numbers: xywh, xyxy or cxcywh, each also with _normalised
+fifth_number: null  # what ends a COCO `bbox` of five numbers: an angle in degrees or radians, or something unused
 
-prediction_classes: null  # a file of the model's class names, one a line from id 0; they map to the labels' by name
+prediction_classes: null  # a file of the model's class names, one a line from id 0, or its colour table; matched by name
 prediction_boxes: null  # xywh, xyxy or cxcywh, each also with _normalised
 prediction_ids: null  # what a result's `image_id` holds: id, or name (the file's stem)
 unpredicted: null  # an image with no prediction: empty (nothing was detected) or skip (the model never saw it)

@@ -30,12 +30,18 @@ class FaultCause(Enum):
     OUTSIDE_BOX = "box outside the image", "Redraw or remove it; it was left out."
     OVERHANGING_BOX = "box reaches outside the image", "Clip it, or correct the image's size; it is audited clipped."
     BAD_OUTLINE = "degenerate or malformed mask", "Redraw it; its other rings or its box stand in."
+    ROW_MAJOR_MASK = (
+        "run lengths counted along rows",
+        "Count them down the columns, as COCO does; they are read by rows.",
+    )
+    STRAY_MASK = "mask that does not fit its own box", "Export the masks in the image's pixels; the box stands in."
     JPEG_MASK = "mask saved as JPEG", "Export it again as PNG, since JPEG changes the values; it was left out."
     UNKNOWN_VALUE = "mask value that is no class", "Add it to --classes or name it in --ignore; it is read as void."
     UNLISTED_SEGMENT = "segment and mask disagree", "Make the segment list match the PNG; the segment was left out."
     MISSING_LABELS = "image without a label file", "Add its labels; it was left out."
     SHARED_LABELS = "two images share a label file", "Rename one of them and its labels; the second was left out."
     BAD_PREDICTION = "malformed prediction", "Correct the export; it was left out."
+    BAD_PREDICTED_MASK = "malformed predicted mask", "Correct the export; its box stands in."
 
     def __init__(self, text: str, advice: str) -> None:
         self.text = text

@@ -7,6 +7,7 @@ from typing import Literal
 from lederr.structures import Task
 
 BoxForm = Literal["xywh", "xyxy", "cxcywh", "xywh_normalised", "xyxy_normalised", "cxcywh_normalised"]
+FifthNumber = Literal["degrees", "radians", "unused"]
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class DataOptions:
     audit_crowds: bool = False
     yolo_rows: Literal["pose", "oriented", "polygons"] | None = None
     label_boxes: BoxForm | None = None
+    fifth_number: FifthNumber | None = None
     prediction_classes: Path | None = None
     prediction_boxes: BoxForm | None = None
     prediction_ids: Literal["id", "name"] | None = None

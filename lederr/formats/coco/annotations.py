@@ -17,9 +17,11 @@ from numpy.typing import NDArray
 
 from lederr.formats.coco.document import CocoLabel, IdIndex, as_id
 from lederr.formats.coco.outlines import CHUNK, OutlineDecoder, longest_side
+from lederr.formats.coco.turned import decide_turned, has_five
 from lederr.formats.faults import FaultCause, LabelError
 from lederr.formats.geometry import SLACK, box_around, four_numbers, framed, rotated_extent
 from lederr.formats.left_out import LeftOut
+from lederr.formats.names import spread
 from lederr.formats.packing import BOX, CATEGORY, COLUMNS, PLACE, PackedLayer, row_of
 from lederr.formats.reading import Reading
 from lederr.formats.text import shown, to_flag, to_number
@@ -32,7 +34,13 @@ _NO_BOX = (np.nan,) * 4
 
 class AnnotationReader:
     def __init__(
-        self, reading: Reading, classes: Classes, images: list[ImageInfo], index: IdIndex, masks: bool
+        self,
+        reading: Reading,
+        classes: Classes,
+        images: list[ImageInfo],
+        index: IdIndex,
+        masks: bool,
+        sample: Sequence[CocoLabel],
     ) -> None:
         self.reading = reading
         self.categories = IdIndex(classes.ids)
@@ -40,6 +48,11 @@ class AnnotationReader:
         self.index = index
         self.masks = masks
         self.decoder = OutlineDecoder(longest_side(images), reading.path)
+        placed = [
+            (label, images[at]) for label in spread(sample, 500) if (at := index.find(label.image_id)) is not None
+        ]
+        self.turned = decide_turned(reading, placed)
+        self.decoder.watch_for_strays(placed)
         self.left_out: dict[int, list[LeftOut]] = {}
         self.crowds = Counter[bool]()  # by whether they have `attributes`
         self.sizes = np.array([*((image.width, image.height) for image in images), (0, 0)])
@@ -123,20 +136,27 @@ class AnnotationReader:
         image = self.images[at]
         boxless = not label.bbox or label.bbox == [0, 0, 0, 0]
         outline, problem = self.decoder.checked(label, image, ordinary) if self.masks or boxless else (None, None)
-        box, overhang = framed(box_around(outline) if boxless and outline else _box(label), image)
+        box, overhang = framed(box_around(outline) if boxless and outline else self._box(label, image), image)
         if problem:
-            self.reading.fault(FaultCause.BAD_OUTLINE, self.reading.path, f"{_where(label, place)}: {problem}")
+            self.reading.bad_label(problem, self.reading.path, _where(label, place), FaultCause.BAD_OUTLINE)
         if overhang:
             self.reading.bad_label(overhang, self.reading.path, _where(label, place))
         crowd = to_flag(label.iscrowd) and not self.reading.options.audit_crowds
         return at, Region(category, box, outline, 1.0, crowd, as_id(label.id), place)
+
+    def _box(self, label: CocoLabel, image: ImageInfo) -> Box:
+        if self.turned and has_five(label.bbox):
+            return self.turned.extent(label.bbox, image)
+        box = from_xywh(four_numbers(label.bbox))
+        rotation = label.attributes.get("rotation") if isinstance(label.attributes, dict) else None
+        return rotated_extent(box, to_number(rotation)) if rotation and box[0] < box[2] and box[1] < box[3] else box
 
     def _leave_out(self, label: CocoLabel) -> None:
         if (at := self.index.find(label.image_id)) is None:
             return
         image, boxes = self.images[at], []
         with suppress(ValueError):
-            boxes.append(box := _box(label))
+            boxes.append(box := self._box(label, image))
             if box[2] > image.width or box[3] > image.height:  # its size may be the far corner
                 x, y, right, bottom = four_numbers(label.bbox)
                 boxes += [(x, y, right, bottom)] if x < right and y < bottom else []
@@ -148,9 +168,3 @@ class AnnotationReader:
 
 def _where(annotation: CocoLabel, place: int) -> str:
     return f"annotations[{place}]" + ("" if annotation.id is None else f", id {shown(annotation.id)}")
-
-
-def _box(label: CocoLabel) -> Box:
-    box = from_xywh(four_numbers(label.bbox))
-    rotation = label.attributes.get("rotation") if isinstance(label.attributes, dict) else None
-    return rotated_extent(box, to_number(rotation)) if rotation and box[0] < box[2] and box[1] < box[3] else box

@@ -42,6 +42,19 @@ class CocoLabel(msgspec.Struct, gc=False):
     segments_info: Any = None
 
 
+class CocoResult(CocoLabel, gc=False):
+    """With what some detectors write in place of COCO's fields, or beside them."""
+
+    category_name: Any = None  # SAHI
+    class_name: Any = None
+    category: Any = None
+    label: Any = None
+    name: Any = None
+    confidence: Any = None
+    poly: Any = None  # Ultralytics' oriented boxes
+    rbox: Any = None
+
+
 class Category(msgspec.Struct, gc=False):
     id: Any = None
     name: Any = None
@@ -61,8 +74,8 @@ class _LongDocument(msgspec.Struct):
     categories: list[Category] | None = None
 
 
-_DECODER = msgspec.json.Decoder(Document | list[CocoLabel])
-_LONG_DECODER, _LABEL = msgspec.json.Decoder(_LongDocument | list[msgspec.Raw]), msgspec.json.Decoder(CocoLabel)
+_DECODER = msgspec.json.Decoder(Document | list[CocoResult])
+_LONG_DECODER = msgspec.json.Decoder(_LongDocument | list[msgspec.Raw])
 
 
 def decode_document(data: bytes, source: Path | str) -> Document | Sequence[CocoLabel]:
@@ -93,15 +106,20 @@ def _decoded(data: bytes, source: Path | str) -> Document | Sequence[CocoLabel]:
     if len(data) <= BYTES_DECODED_AT_ONCE:
         return _DECODER.decode(data)
 
-    def label(text: msgspec.Raw) -> CocoLabel:
-        try:
-            return _LABEL.decode(text)
-        except (msgspec.DecodeError, RecursionError):
-            return _LABEL.decode(msgspec.json.encode(_records([parse_json(bytes(text), source)])[0]))
+    def lazily(texts: Sequence[msgspec.Raw], kind: type[CocoLabel]) -> Sequence[CocoLabel]:
+        decode = msgspec.json.Decoder(kind).decode
+
+        def label(text: msgspec.Raw) -> CocoLabel:
+            try:
+                return decode(text)
+            except (msgspec.DecodeError, RecursionError):
+                return decode(msgspec.json.encode(_records([parse_json(bytes(text), source)])[0]))
+
+        return mapped(label, texts)
 
     if isinstance(found := _LONG_DECODER.decode(data), list):
-        return mapped(label, found)
-    return Document(found.images, mapped(label, found.annotations or ()), found.categories)
+        return lazily(found, CocoResult)
+    return Document(found.images, lazily(found.annotations or (), CocoLabel), found.categories)
 
 
 def _records(items: list[Any]) -> list[dict[str, Any]]:

@@ -2,18 +2,19 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cache
 from itertools import repeat
 from pathlib import Path
 from typing import Any
 
-from lederr.formats.classes import make_classes
+from lederr.formats.classes import make_classes, tidied
 from lederr.formats.coco.annotations import AnnotationReader
 from lederr.formats.coco.document import (
     Category,
     CocoLabel,
     Document,
+    Id,
     IdIndex,
     category_name,
     decode_document,
@@ -63,8 +64,9 @@ def read_coco(reading: Reading, data: bytes | None = None) -> Dataset:
     records, annotations = document.images or [], document.annotations or []
     document.annotations = None
     ids = unique_ids(records, reading.path, "images")
-    classes = coco_classes(reading, document.categories, lambda: {loose_id(a.category_id) for a in annotations})
-    task = _task(reading, annotations)
+    classes = coco_classes(reading, document.categories, lambda: (loose_id(a.category_id) for a in annotations))
+    sample = spread(annotations, 5000)
+    task = _task(reading, annotations, sample)
 
     image_index = IdIndex(ids)
 
@@ -76,15 +78,15 @@ def read_coco(reading: Reading, data: bytes | None = None) -> Dataset:
         return groups
 
     images = coco_images(reading, records, ids, lambda at: _extent(by_image()[at]))
-    reader = AnnotationReader(reading, classes, images, image_index, task is Task.INSTANCES)
+    reader = AnnotationReader(reading, classes, images, image_index, task is Task.INSTANCES, sample)
     layers = reader.layers(annotations)
     _note_single_crowds(reading, reader.crowds, len(annotations))
     entries = list(map(Entry, images, map(with_coverage, layers, records, repeat(IdIndex(classes.ids)))))
-    return reading.dataset(task, classes, entries, [] if data else [reading.path], CocoWriter(data or reading.path))
+    writer = CocoWriter(data or reading.path, reader.turned, reader.decoder.strays)
+    return reading.dataset(task, classes, entries, [] if data else [reading.path], writer)
 
 
-def _task(reading: Reading, annotations: Sequence[CocoLabel]) -> Task:
-    sample = spread(annotations, 5000)
+def _task(reading: Reading, annotations: Sequence[CocoLabel], sample: list[CocoLabel]) -> Task:
     outlined = sum(map(has_outline, sample))
     if outlined and 2 * outlined >= len(sample):
         return reading.task("COCO", Task.INSTANCES, Task.BOXES)
@@ -96,10 +98,10 @@ def _task(reading: Reading, annotations: Sequence[CocoLabel]) -> Task:
     return task
 
 
-def coco_classes(reading: Reading, categories: list[Category] | None, used: Callable[[], set[Any]]) -> Classes:
-    """In the order of their ids. A first category that only groups the others, as Roboflow writes, is left out."""
+def coco_classes(reading: Reading, categories: list[Category] | None, used: Callable[[], Iterable[Any]]) -> Classes:
+    """In the order of their ids. A category that only groups the others, as Roboflow writes, is left out."""
     if not categories:
-        numbers = sorted(filter(lambda own: own is not None, used()), key=lambda own: (isinstance(own, str), own))
+        numbers = sorted(filter(lambda own: own is not None, set(used())), key=lambda own: (isinstance(own, str), own))
         listed = reading.class_list()
         if listed:
             first = 0 if 0 in numbers else 1
@@ -109,12 +111,37 @@ def coco_classes(reading: Reading, categories: list[Category] | None, used: Call
     if reading.options.classes:
         reading.notice("--classes is not used, as the file names its categories.")
     pairs = list(zip(unique_ids(categories, reading.path, "categories"), categories, strict=True))
-    groups = len(pairs) > 1 and all(other.supercategory == categories[0].name for other in categories[1:])
-    if groups and categories[0].name and loose_id(pairs[0][0]) not in used():
-        del pairs[0]
+    pairs = _without_stand_ins(pairs, lambda own: loose_id(own) in used())
     if all(isinstance(loose_id(own), int) for own, _ in pairs):
         pairs.sort(key=lambda pair: loose_id(pair[0]) or 0)
     return make_classes([category_name(category) for _, category in pairs], [own for own, _ in pairs], reading.options)
+
+
+def _without_stand_ins(pairs: list[tuple[Id, Category]], is_used: Callable[[Id], bool]) -> list[tuple[Id, Category]]:
+    """A class keeps its name against a namesake that groups it, or that no label uses."""
+    parents = Counter(_group_of(category) for _, category in pairs)
+    namesakes = defaultdict(list)
+    for own, category in pairs:
+        namesakes[tidied(category_name(category))].append((own, category))
+    kept = dict(pairs)
+    for name, same in namesakes.items():
+        for at, (own, category) in enumerate(same):
+            members = parents[name] - (_group_of(category) == name)
+            others = [pair for pair in same if pair[0] != own and pair[0] in kept]
+            groups_namesake = _group_of(category) != name and any(_group_of(one) == name for _, one in others)
+            groups_all = 0 < members == len(pairs) - 1 and (own == pairs[0][0] or groups_namesake)
+            if not (groups_all or groups_namesake or (others and at == 0)):
+                continue
+            if is_used(own):
+                if groups_namesake:
+                    kept[own] = Category(own, f"{name} ({own})")
+            elif groups_all or groups_namesake or any(is_used(other) for other, _ in others):
+                del kept[own]
+    return list(kept.items())
+
+
+def _group_of(category: Category) -> str | None:
+    return tidied(category.supercategory) if isinstance(category.supercategory, str) else None
 
 
 def _extent(annotations: list[CocoLabel]) -> Size:

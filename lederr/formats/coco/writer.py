@@ -9,6 +9,8 @@ import numpy as np
 from pycocotools import mask as coco_mask
 
 from lederr.formats.coco.document import IdIndex, as_id, loose_id
+from lederr.formats.coco.strays import Strays, along_rows, from_rows
+from lederr.formats.coco.turned import TurnedBoxes, has_five
 from lederr.formats.editing import Edits, shuffled
 from lederr.formats.geometry import checked_outline, clipped, polygons_of
 from lederr.formats.json_list import JsonList
@@ -23,11 +25,13 @@ from lederr.structures.masks import mask_area, rle_of
 @dataclass(frozen=True)
 class CocoWriter:
     source: Path | bytes  # the file, or the JSON of a dataset that came from memory
+    turned: TurnedBoxes | None = None
+    strays: Strays | None = None
 
     def __call__(self, dataset: Dataset, changes: Changes, out: Path, disguise: bool) -> Path:
         file = JsonList(self.source, "annotations")
         former = file.records
-        editor, changed, added = _Editor(dataset, former, disguise), dict[int, Any](), list[dict[str, Any]]()
+        editor, changed, added = _Editor(dataset, former, disguise, self), dict[int, Any](), list[dict[str, Any]]()
         for entry, labels in changes:
             edits = Edits.between(entry.labels.load(), labels)
             for place, region in edits.reclassed.items():
@@ -48,8 +52,9 @@ class CocoWriter:
 
 
 class _Editor:
-    def __init__(self, dataset: Dataset, annotations: Sequence[Any], disguise: bool) -> None:
+    def __init__(self, dataset: Dataset, annotations: Sequence[Any], disguise: bool, writer: CocoWriter) -> None:
         self.dataset = dataset
+        self.turned, self.strays = writer.turned, writer.strays
         self.disguise = disguise
         records = [record for record in spread(annotations, 2000) if isinstance(record, dict)]
         singles = [record for record in records if not to_flag(record.get("iscrowd"))] or records
@@ -74,7 +79,13 @@ class _Editor:
     def reshaped(self, record: dict[str, Any], region: Region, image: ImageInfo, new: bool = False) -> dict[str, Any]:
         """With the box of `region`, and with the outline and the area that go with it."""
         box = [int(value) if value.is_integer() else value for value in to_xywh(region.box)]
-        record = record | {"bbox": box, "area": round(box[2] * box[3], 8)}
+        area, model = round(box[2] * box[3], 8), (self.model if new else record).get("bbox")
+        if self.turned and has_five(model):
+            is_own = not new and self.dataset.task is Task.BOXES
+            upright = [1, 1, 2, 2, record["bbox"][4] if self.turned.fifth == "unused" and not new else 0.0]
+            box, area = self.turned.filling(region.box, record["bbox"] if is_own else upright, image)
+        by_rows = self._is_by_rows(record, image)
+        record = record | {"bbox": box, "area": area}
         if isinstance(record.get("attributes"), dict) and record["attributes"].get("rotation"):
             record["attributes"] = record["attributes"] | {"rotation": 0.0}
         former = record.get("segmentation")
@@ -83,6 +94,7 @@ class _Editor:
 
             if not (outline := checked_outline(former, image)[0]):
                 return record
+            outline = from_rows(outline) if by_rows and isinstance(outline, dict) else outline
             region = moved_region(region.replace(outline=outline), clipped(region.box, image), image.shape)
         elif not (former or (self.dataset.task is Task.INSTANCES and region.outline) or (new and self.mask_forms)):
             return record
@@ -90,12 +102,20 @@ class _Editor:
         rle = rle_of(region, image.shape)
         if (dict in forms and (list not in forms or isinstance(region.outline, dict))) or (region.crowd and not former):
             listed = isinstance(former, dict) and isinstance(former.get("counts"), list)
-            record["segmentation"] = {**rle, "counts": _runs(rle)} if listed else rle
+            stored = along_rows(rle) if by_rows else rle
+            record["segmentation"] = {**stored, "counts": _runs(stored)} if listed else stored
         else:
             rings = polygons_of(region, image.shape)
             flat = isinstance(former, list) and former and isinstance(former[0], int | float) and len(rings) == 1
             record["segmentation"] = rings[0] if flat else rings
         return record | {"area": mask_area(rle)}
+
+    def _is_by_rows(self, record: dict[str, Any], image: ImageInfo) -> bool:
+        """Whether its run lengths go along rows; for one without a mask, whether the others' do."""
+        if not self.strays:
+            return False
+        outline = checked_outline(record.get("segmentation"), image)[0]
+        return self.strays.is_by_rows(outline, record.get("bbox"), image) if outline else self.strays.mostly_by_rows
 
 
 def _runs(rle: Rle) -> list[int]:

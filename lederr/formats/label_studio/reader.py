@@ -5,15 +5,14 @@ from collections import Counter
 from functools import cached_property
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
 from lederr.formats.faults import counted
 from lederr.formats.json_edits import JsonText
+from lederr.formats.label_studio.addresses import UPLOAD_MARK, served_path
 from lederr.formats.label_studio.results import annotation_of, marks_of, regions_in
 from lederr.formats.label_studio.writer import rewrite
 from lederr.formats.marks.collector import Collector, Source
 from lederr.formats.marks.locating import look_near
-from lederr.formats.names import parts_of
 from lederr.formats.reading import Format, Reading, Sign, Signs, declared_size
 from lederr.formats.text import read_start
 from lederr.structures import Dataset
@@ -21,8 +20,6 @@ from lederr.structures.dataset import image_stem
 from lederr.support.errors import InputError
 
 _ANNOTATIONS = re.compile(r'"(annotations|completions)"\s*:\s*\[\s*(\]|\{.*?"result"\s*:)', re.DOTALL)
-_UPLOAD = re.compile(r"(?:.*/)?upload/(?:\d+/)?([^/]+)")
-_UPLOAD_MARK = re.compile(r"^[0-9a-f]{8}-(?=.)")
 
 
 def _is_export(file: Path) -> bool:
@@ -38,7 +35,7 @@ def _address(task: dict[str, Any], results: list[Any]) -> str:
     tags = {str(shape.get("to_name")) for shape in shapes}
     if len(tags) > 1 or any(shape.get("item_index") is not None for shape in shapes):
         raise ValueError("it has several images, and only tasks with one are read")
-    paths = {key: _path(value) for key, value in data.items() if isinstance(value, str) and value[:5] != "data:"}
+    paths = {key: served_path(value) for key, value in data.items() if isinstance(value, str) and value[:5] != "data:"}
     images = {key: path for key, path in paths.items() if image_stem(path) != path} or paths
     key = next(iter(images)) if len(images) == 1 else next((key for key in (*tags, "image") if key in images), None)
     if key is None or not images[key]:
@@ -46,19 +43,11 @@ def _address(task: dict[str, Any], results: list[Any]) -> str:
     return images[key]
 
 
-def _path(url: str) -> str:
-    if local := re.search(r"/local-files/?\?d=([^&]*)", url):
-        return "/".join(parts_of(unquote(local[1])))
-    path = re.sub(r"^\w[\w+-]+://[^/]*|\?.*", "", url)
-    path = unquote(path) if url.startswith(("http", "/data/")) else path
-    return upload[1] if (upload := _UPLOAD.fullmatch(path)) else "/".join(parts_of(path))
-
-
 class _Uploads:
     """The server puts eight digits before an uploaded file's name, and takes its spaces and signs away."""
 
     def __init__(self, reading: Reading, paths: list[str]) -> None:
-        self._reading, self._uses = reading, Counter(_UPLOAD_MARK.sub("", path) for path in set(paths))
+        self._reading, self._uses = reading, Counter(UPLOAD_MARK.sub("", path) for path in set(paths))
 
     @cached_property
     def _originals(self) -> dict[str, str]:
@@ -68,7 +57,7 @@ class _Uploads:
 
     def name(self, path: str) -> str:
         """As the file is called that is at hand, since predictions go by that. Failing one, as it was uploaded."""
-        bare = _UPLOAD_MARK.sub("", path)
+        bare = UPLOAD_MARK.sub("", path)
         if bare == path or path in self._originals or self._uses[bare] > 1:
             return path
         return self._originals.get(bare, bare).rpartition("/")[2]
@@ -90,7 +79,7 @@ def read_label_studio(reading: Reading) -> Dataset:
         else:
             unannotated.append(path)
     addresses = [*(path for path, _ in paths.values()), *unannotated]
-    look_near(reading, file.parent, [name for path in addresses for name in {path, _UPLOAD_MARK.sub("", path)}])
+    look_near(reading, file.parent, [name for path in addresses for name in {path, UPLOAD_MARK.sub("", path)}])
     uploads = _Uploads(reading, addresses)
     for key, (path, at) in paths.items():
         task, name = text.member_at(at).value, uploads.name(path)
