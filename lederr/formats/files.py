@@ -9,7 +9,9 @@ from lederr.formats.coco.document import decode_document
 from lederr.formats.limits import check_classes
 from lederr.formats.options import DataOptions
 from lederr.formats.predictions.agreement import Matching
-from lederr.formats.predictions.coco_results import read_results, write_results
+from lederr.formats.predictions.class_masks import place_class_masks
+from lederr.formats.predictions.coco_results import is_coco, read_results, write_results
+from lederr.formats.predictions.image_json import read_image_files, read_other_json
 from lederr.formats.predictions.instance_masks import read_instance_predictions
 from lederr.formats.predictions.long_results import LongResults, is_long_list
 from lederr.formats.predictions.maps import map_files, place_maps, write_maps
@@ -66,26 +68,39 @@ def read_predictions(
         options = replace(options, unpredicted="empty", trust_predictions=True)
     matching = Matching(source=path, dataset=dataset, options=options, strict=strict, trusted=trusted)
     files = visible_files(path) if path.is_dir() else [path]
-    if dataset.task is Task.SEMANTIC:
-        if not (origins := map_files(path, files)):
-            raise InputError(path, "holds no class maps (PNG) or probabilities (.npy, .npz), which label maps need")
+    if dataset.task is Task.SEMANTIC and (origins := map_files(path, files)):
         return place_maps(matching, origins)
     with collector_paused():
-        return place_detections(matching, _read_detections(matching, files), clip)
+        if dataset.task is not Task.SEMANTIC:
+            return place_detections(matching, _read_detections(matching, files), clip)
+        if not (documents := _documents(files)):
+            cause = "holds no class maps (PNG), probabilities (.npy, .npz) or masks in JSON, which label maps need"
+            raise InputError(path, cause)
+        return place_class_masks(matching, _read_json(matching, documents))
+
+
+def _documents(files: list[Path]) -> list[Path]:
+    return [file for file in files if file.suffix.lower() == ".json"]
 
 
 def _read_detections(matching: Matching, files: list[Path]) -> ResultTable:
-    path = matching.source
-    documents = [file for file in files if file.suffix.lower() == ".json"]
+    path, documents = matching.source, _documents(files)
     if texts := label_files(files):
         return read_text_predictions(matching, texts)
     if masks := map_files(path, [file for file in files if not documents]):
         return read_instance_predictions(matching, masks)
-    if path.is_dir() and len(documents) != 1:
-        raise InputError(path, "holds neither YOLO text files nor one COCO results file; name the file")
-    file = documents[0] if path.is_dir() else path
-    document = LongResults(file) if is_long_list(file) else decode_document(read_json_bytes(file), file)
-    return read_results(matching, document)
+    if path.is_dir() and not documents:
+        raise InputError(path, "holds no YOLO text files, JSON files or masks")
+    return _read_json(matching, documents or [path])
+
+
+def _read_json(matching: Matching, files: list[Path]) -> ResultTable:
+    if len(files) > 1:
+        return read_image_files(matching, files)
+    if is_long_list(file := files[0]):
+        return read_results(matching, LongResults(file))
+    document = decode_document(read_json_bytes(file), file)
+    return read_results(matching, document) if is_coco(document) else read_other_json(matching, file)
 
 
 def write_labels(dataset: Dataset, changed: Changes, out: Path, disguise: bool = False) -> Path:

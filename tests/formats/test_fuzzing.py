@@ -96,6 +96,36 @@ def test_damaged_labels(form, tmp_path):
     fuzz(form, files, lambda: use(read(path, task=task), tmp_path / "out"))
 
 
+def other_predictions(images):
+    """File name -> content, in forms beside COCO's and Ultralytics' text."""
+    masks = make.coco_document(images, "rle")["annotations"]
+    box = {"x1": 5, "y1": 5, "x2": 30, "y2": 20}
+    outlined = {"name": "car", "confidence": 0.5, "box": box, "segments": {"x": [5, 30, 9], "y": [5, 5, 20]}}
+    centred = {"x": 9, "y": 9, "width": 5, "height": 5, "class": "car", "points": [{"x": 1, "y": 2}] * 3}
+    turned = {"category_name": "car", "bbox": None, "rbox": [20, 20, 9, 9, 0.3], "poly": make.ring((5, 5, 30, 20))}
+    return {
+        "columns/img0.json": {
+            "labels": [1],
+            "scores": [0.5],
+            "bboxes": [[5, 5, 9, 9, 1]],
+            "masks": [masks[0]["segmentation"]],
+        },
+        "records/img0.json": [outlined, centred],
+        "by_name.json": {"img0.jpg": {"predictions": [outlined]}, "img1.jpg": [[5, 5, 30, 20, 0.5, 1]]},
+        "turned.json": [result | turned for result in make.results(images)],
+        "pose/img0.txt": "car 0.5 0.5 0.4 0.4 0.5 0.5 0.9 0.6 0.6 0.9 0.8\n" * 2,
+        "semantic.json": [mask | {"file_name": f"img{mask['image_id'] - 1}.jpg", "bbox": None} for mask in masks],
+    }
+
+
+@pytest.mark.parametrize("form", other_predictions(scene(count=2)))
+def test_damaged_predictions_of_other_tools(form, tmp_path):
+    images = scene(count=2)
+    dataset = read(make.label_maps(tmp_path, images) if "semantic" in form else make.coco(tmp_path, images, "polygons"))
+    file = put(tmp_path / form, other_predictions(images)[form])
+    fuzz(form, [file], lambda: use(dataset.with_predictions(make.predict(file, dataset)), None))
+
+
 @pytest.mark.parametrize("form", ["results.json", "dataset.json", "img0.txt", "img0.png", "img0.npy", "img0.npz"])
 def test_damaged_predictions(form, tmp_path):
     images, file = scene(count=2), tmp_path / form

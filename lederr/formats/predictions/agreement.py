@@ -8,7 +8,7 @@ from functools import cached_property
 from pathlib import Path
 
 from lederr.formats.classes import class_finder, read_class_list
-from lederr.formats.coco.document import Id, IdIndex
+from lederr.formats.coco.document import Id, IdIndex, loose_id
 from lederr.formats.faults import Notes, counted, some
 from lederr.formats.names import NameIndex
 from lederr.formats.options import DataOptions
@@ -23,7 +23,9 @@ Pairs = Counter[tuple[Id, int]]  # (the model's id, the label's class) -> how of
 # COCO numbers its 80 classes from 1 to 90.
 _COCO_IDS = [own for own in range(1, 91) if own not in (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)]
 _ENOUGH_PAIRS = 20
-_ENDING = re.compile(r"[_.-](pred\w*|prob\w*|logits|cp_masks|masks?|labels?|seg|leftImg8bit\w*|gtFine\w*)$", re.I)
+_ENDING = re.compile(
+    r"[_.-](pred\w*|prob\w*|logits|cp_masks|masks?|labels?|seg|colou?r|leftImg8bit\w*|gtFine\w*)$", re.I
+)
 
 
 @dataclass
@@ -85,6 +87,15 @@ class Matching(Notes):
             self.tell(f"left out {counted(len(names) - len(paired), 'file')} for images that the labels lack.")
         return paired
 
+    def nothing_usable(self) -> InputError:
+        if not self.faults:
+            return InputError(self.source, "holds no usable prediction")
+        first = self.faults[0]
+        place = (
+            f"at {first.detail}" if first.file == str(self.source) else f"in {Path(first.file).name}: {first.detail}"
+        )
+        return InputError(self.source, f"holds no usable prediction; the first is {place}")
+
     def nothing_in_common(self, examples: Collection[object]) -> InputError:
         images = [entry.image for entry in self.dataset.entries[:3]]
         ours = some(image.name if image.id is None else f"{image.name} (id {image.id!r})" for image in images)
@@ -134,8 +145,13 @@ def match_classes(
     by_name = {own: find(name) for own, name in (named or {}).items()}
     if options.prediction_classes or any(category is not None for category in by_name.values()):
         readings = [("names", by_name.get)]
-    elif options.trust_predictions:
-        del readings[1:]
+        # What a model calls an object whose class it lacks says nothing about the order of its classes.
+        pairs = Counter({pair: n for pair, n in pairs.items() if by_name.get(pair[0], 0) is not None})
+    else:
+        if foreign := [name for own, name in (named or {}).items() if own in used and loose_id(name) != own]:
+            matching.tell(f"none of its class names ({some(foreign)}) is among the labels', so its ids are used.")
+        if options.trust_predictions:
+            del readings[1:]
 
     mappings = [{own: at for own in used if (at := read(own)) is not None} for _, read in readings]
     agreed = [sum(n for (own, label), n in pairs.items() if mapping.get(own) == label) for mapping in mappings]

@@ -1,44 +1,57 @@
 """A COCO results list, or a COCO dataset with scores."""
 
+from array import array
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import chain, repeat
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
-from lederr.formats.coco.document import CocoLabel, Document, Id, IdIndex, as_id, category_name, loose_id
-from lederr.formats.coco.outlines import CHUNK, OutlineDecoder, has_outline, longest_side
-from lederr.formats.faults import FaultCause, counted
-from lederr.formats.geometry import box_around, four_numbers
+from lederr.formats.coco.document import CocoLabel, CocoResult, Document, Id, IdIndex, as_id, category_name, loose_id
+from lederr.formats.coco.outlines import CHUNK, STRAY_SAMPLE, has_outline
+from lederr.formats.names import spread
 from lederr.formats.predictions.agreement import Matching
+from lederr.formats.predictions.collector import ResultCollector
 from lederr.formats.predictions.long_results import LongResults, OutlineIndex
 from lederr.formats.predictions.objects import ResultTable
-from lederr.formats.text import shown, to_number
 from lederr.structures import Dataset, ImageInfo, Layer, Task
 from lederr.structures.boxes import to_xywh
 from lederr.structures.dataset import image_stem
 from lederr.structures.masks import rle_of
 from lederr.support.errors import InputError
+from lederr.support.lazy import blocks
 
 Key = tuple[Id | None, str | None]  # a result's image_id and file_name
 
 
+def is_coco(document: Document | Sequence[CocoLabel]) -> bool:
+    """Other JSON decodes too, as every field may be absent."""
+    if isinstance(document, Document):
+        return document.annotations is not None or document.images is not None
+    return not document or any(
+        (one.image_id is not None or one.file_name is not None)
+        and one.category_id is not None
+        and not isinstance(one.bbox, dict)
+        and (one.bbox or has_outline(one) or (isinstance(one, CocoResult) and (one.poly or one.rbox)))
+        for one in spread(document, 16)
+    )
+
+
 def read_results(matching: Matching, document: Document | Sequence[CocoLabel] | LongResults) -> ResultTable:
-    found = ResultTable("xywh")
     names: dict[Id | None, str] = {}
+    class_names: dict[Id, str] = {}
     if isinstance(document, Document):
         names = {
             as_id(image.id): image.file_name for image in document.images or () if isinstance(image.file_name, str)
         }
-        found.class_names = {
+        class_names = {
             own: category_name(category)
             for category in document.categories or ()
             if (own := loose_id(category.id)) is not None
         }
     results = (document.annotations or []) if isinstance(document, Document) else document
     if not results and matching.trusted:
-        return found
+        return ResultTable("xywh")
     if not results:
         raise InputError(matching.source, "holds no predictions: the list is empty")
 
@@ -49,67 +62,28 @@ def read_results(matching: Matching, document: Document | Sequence[CocoLabel] | 
     def chunks() -> Iterator[list[CocoLabel]]:
         return (list(results[start : start + CHUNK]) for start in range(0, len(results), CHUNK))
 
-    masks, outlined, with_score = matching.dataset.task is Task.INSTANCES, False, 0
-    keys: dict[Key, None] = {}
+    masks, outlined, with_score = matching.dataset.task is not Task.BOXES, False, 0
+    keys: dict[Key, int] = {}
+    key_numbers = array("i")  # for each result
     for chunk in chunks():
-        keys |= dict.fromkeys(map(key_of, chunk))
-        with_score += sum(result.score is not None for result in chunk)
+        key_numbers.extend([keys.setdefault(key, len(keys)) for key in map(key_of, chunk)])
+        with_score += len([result for result in chunk if result.score is not None])
         outlined = outlined or (masks and any(map(has_outline, chunk)))
     positions = _positions(matching, list(dict.fromkeys([*keys, *names.items()])))
-    found.seen = {at for at in positions.values() if at is not None}
-    if not found.seen:
+    seen = {at for at in positions.values() if at is not None}
+    if not seen:
         raise matching.nothing_in_common([name or f"image_id {own!r}" for own, name in positions])
 
-    images = [entry.image for entry in matching.dataset.entries]
-    decoder = OutlineDecoder(side := longest_side(images), matching.source)
-    if outlined and isinstance(results, LongResults):
-        found.in_file = OutlineIndex(results, side)
-    scored, unscored, foreign = 2 * with_score > len(results), 0, 0
-    pairs = (zip(chunk, decoder.ordinary(chunk) if outlined else repeat(None), strict=False) for chunk in chunks())
-    for place, (result, outline) in enumerate(chain.from_iterable(pairs)):
-        at = positions[key := key_of(result)]
-        if at is None and key != (None, None):
-            foreign += 1
-            continue
-        try:
-            category, box, score = result.category_id, result.bbox, result.score
-            if at is None or (type(category) is not int and (category := loose_id(category)) is None):
-                raise ValueError(f"image_id {shown(result.image_id)}, category_id {shown(result.category_id)}")
-            if outlined or not box:
-                outline, problem = decoder.checked(result, images[at], outline)
-                if problem and not outline:
-                    raise problem
-            if not box and outline:
-                box = to_xywh(box_around(outline))
-            elif not _plain_box(box):
-                box = four_numbers(box)
-            if type(score) is not float:
-                score = (
-                    result.attributes.get("score") if score is None and isinstance(result.attributes, dict) else score
-                )
-                if score is None and scored:
-                    raise ValueError("its score is absent or NaN")
-                unscored += score is None
-                score = 1.0 if score is None else to_number(score)
-        except ValueError as error:
-            matching.bad_label(error, matching.source, f"result {place}", FaultCause.BAD_PREDICTION)
-            continue
-        if found.in_file is not None:
-            found.in_file.add(place, bool(outline))
-        found.add(at, category, box, score, outline if masks and found.in_file is None else None)
-    if foreign:
-        matching.tell(f"left out {counted(foreign, 'prediction')} for images that the labels lack.")
-    if unscored:
-        matching.tell(f"no score in {counted(unscored, 'prediction')}; each counts as certain.")
-    return found
-
-
-def _plain_box(box: Any) -> bool:
-    try:
-        x, y, width, height = box
-        return bool(abs(x) + abs(y) + abs(width) + abs(height) < 1e18)
-    except (TypeError, ValueError, OverflowError):
-        return False
+    entries = [positions[key] for key in keys]
+    sample = ((place, entries[key_numbers[place]]) for place in spread(range(len(results)), STRAY_SAMPLE))
+    placed = [(results[place : place + 1][0], at) for place, at in sample if at is not None]
+    collector = ResultCollector(matching, "xywh", placed, outlined, scored=2 * with_score > len(results))
+    collector.table.seen, collector.table.class_names = seen, class_names
+    if collector.outlined and isinstance(results, LongResults):
+        collector.table.in_file = OutlineIndex(results, collector.decoder)
+    for span, chunk in zip(blocks(len(results), CHUNK), chunks(), strict=True):
+        collector.add(chunk, map(entries.__getitem__, key_numbers[span]), matching.source, span.start)
+    return collector.finished()
 
 
 def _positions(matching: Matching, keys: list[Key]) -> dict[Key, int | None]:
@@ -125,6 +99,10 @@ def _positions(matching: Matching, keys: list[Key]) -> dict[Key, int | None]:
     own_ids = [own for own, _ in bare if own is not None]
     positions.update(zip(bare, _by_id_or_stem(matching, own_ids, images, ids), strict=True))
     return positions
+
+
+def by_image_id(matching: Matching, values: list[Id]) -> list[int | None]:
+    return list(_positions(matching, [(value, None) for value in values]).values())
 
 
 def _by_id_or_stem(matching: Matching, values: list[Id], images: list[ImageInfo], ids: IdIndex) -> Sequence[int | None]:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from lederr.formats.coco.document import CocoLabel, Document, decode_document
 from lederr.formats.coco.outlines import OutlineDecoder
+from lederr.formats.coco.strays import Strays
 from lederr.formats.limits import MAX_DATASET_BYTES, MAX_TEXT_BYTES, check_bytes
 from lederr.formats.text import as_utf8
 from lederr.structures import ImageInfo, Polygons, Rle
@@ -95,10 +96,11 @@ class OutlinesInFile(msgspec.Struct, frozen=True, gc=False, eq=False):
     runs: NDArray[np.int64]  # (R, 3) start, end and count of each run of neighbouring results
     image: ImageInfo
     longest_side: int  # of any image
+    strays: Strays | None
 
     def __iter__(self) -> Iterator[Polygons | Rle | None]:
         results = [one for run in self.runs.tolist() for one in _parsed(self.path, self.size, *run)]
-        decoder = OutlineDecoder(self.longest_side, self.path)
+        decoder = OutlineDecoder(self.longest_side, self.path, self.strays)
         for result, ordinary in zip(results, decoder.ordinary(results), strict=True):
             yield decoder.checked(result, self.image, ordinary)[0]
 
@@ -106,8 +108,8 @@ class OutlinesInFile(msgspec.Struct, frozen=True, gc=False, eq=False):
 class OutlineIndex:
     """Which result each row of a table came from."""
 
-    def __init__(self, results: LongResults, longest_side: int) -> None:
-        self._results, self._longest_side = results, longest_side
+    def __init__(self, results: LongResults, decoder: OutlineDecoder) -> None:
+        self._results, self._side, self._strays = results, decoder.side, decoder.strays
         self._bounds = np.append(results.starts, results.size)
         self._places, self._outlined = array("q"), 0
 
@@ -122,4 +124,4 @@ class OutlineIndex:
         places = np.frombuffer(self._places, np.int64)[rows]
         firsts, lasts = places[np.diff(places, prepend=-2) != 1], places[np.diff(places, append=-2) != 1]
         runs = np.column_stack([self._bounds[firsts], self._bounds[lasts + 1], lasts + 1 - firsts])
-        return OutlinesInFile(self._results.path, self._results.size, runs, image, self._longest_side)
+        return OutlinesInFile(self._results.path, self._results.size, runs, image, self._side, self._strays)

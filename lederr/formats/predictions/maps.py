@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -21,6 +22,7 @@ from lederr.formats.predictions.arrays import (
     read_array,
     resized_values,
 )
+from lederr.formats.predictions.palettes import choose_colours
 from lederr.formats.rasters import Coding, Raster, value_counts, write_raster
 from lederr.structures import VOID, Dataset, ImageInfo, Layer, Predictions, Stored
 from lederr.structures.dataset import IMAGE_SUFFIXES
@@ -28,7 +30,7 @@ from lederr.support.errors import InputError
 
 Origin = Path | NDArray[Any]
 
-_SAMPLE_IMAGES = 12
+SAMPLE_IMAGES = 12
 _GRID = (48, 64)  # the points of each sampled image at which prediction and labels are compared
 _POINTS_A_VOTE = 100  # neighbouring points are not independent evidence
 
@@ -47,9 +49,12 @@ def place_maps(matching: Matching, origins: Mapping[str, Origin]) -> Predictions
     names = list(origins)
     paired = {at: names[index] for at, index in matching.pair(names).items()}
     sources = {at: str(origins[name]) if isinstance(origins[name], Path) else name for at, name in paired.items()}
-    survey = _Survey(matching)
-    for at in spread(sorted(paired), _SAMPLE_IMAGES):
-        survey.add(at, origins[paired[at]], sources[at])
+    sample = [(at, origins[paired[at]], sources[at]) for at in spread(sorted(paired), SAMPLE_IMAGES)]
+    survey = Survey(matching, sample, getattr(getattr(dataset.entries[0].labels, "coding", None), "colours", None))
+    if survey.is_coloured:
+        colours = choose_colours(matching, sample, survey.colours)
+        by_labels = replace(matching, options=replace(matching.options, prediction_classes=None))  # as the colours are
+        survey = Survey(by_labels, sample, colours)
     coding, channels, covered = survey.decide()
     layers: list[Stored | None] = [
         PredictedMap(origins[paired[at]], sources[at], entry.image.shape, coding, channels, survey.channel_count)
@@ -57,15 +62,21 @@ def place_maps(matching: Matching, origins: Mapping[str, Origin]) -> Predictions
         else None
         for at, entry in enumerate(dataset.entries)
     ]
-    if absent := len(layers) - len(paired):
+    return as_predictions(matching, layers, covered)
+
+
+def as_predictions(matching: Matching, layers: list[Stored | None], covered: frozenset[int]) -> Predictions:
+    if absent := sum(layer is None for layer in layers):
         matching.tell(f"{absent:,} of {counted(len(layers), 'image')} have no prediction and are not audited.")
     return Predictions(matching.source.stem, layers, covered, True, matching.faults, matching.notices)
 
 
-class _Survey:
+class Survey:
     """What a sample of the predictions holds, and how it meets the labels."""
 
-    def __init__(self, matching: Matching) -> None:
+    def __init__(
+        self, matching: Matching, sample: Iterable[tuple[int, Origin, str]], colours: tuple[int, ...] | None = None
+    ) -> None:
         self.matching = matching
         self.classes = matching.dataset.classes
         self.points: Counter[tuple[int, int]] = Counter()
@@ -73,18 +84,20 @@ class _Survey:
         self.labelled: Counter[int] = Counter()
         self.channel_counts: Counter[int] = Counter()
         self.errors: list[InputError] = []
-        own = getattr(matching.dataset.entries[0].labels, "coding", None)
-        self.colours = own.colours if own else None
+        self.colours, self.is_coloured = colours, False
+        for one in sample:
+            self._add(*one)
 
     @property
     def channel_count(self) -> int:
         return self.channel_counts.most_common(1)[0][0] if self.channel_counts else 0
 
-    def add(self, at: int, origin: Origin, source: str) -> None:
+    def _add(self, at: int, origin: Origin, source: str) -> None:
         entry = self.matching.dataset.entries[at]
         try:
             loaded = load_map(origin, source)
             if isinstance(loaded, Raster):
+                self.is_coloured |= loaded.coloured
                 values = Coding((), colours=self.colours).stored(loaded, source)
                 if loaded.rgb and self.colours:
                     ids = np.array([*(self.classes.ids or range(len(self.classes))), -1])
@@ -105,11 +118,17 @@ class _Survey:
         truth = resized_values(labels, _GRID)
         self.points.update(zip(grid[truth != VOID].tolist(), truth[truth != VOID].tolist(), strict=True))
 
-    def decide(self) -> tuple[Coding, tuple[int | None, ...], frozenset[int]]:
+    def decide(self, named: dict[Id, str] | None = None) -> tuple[Coding, tuple[int | None, ...], frozenset[int]]:
         if not self.values:
             raise self.errors[0]
         count = len(self.classes)
-        votes: Pairs = Counter({pair: n // _POINTS_A_VOTE for pair, n in self.points.items() if n >= _POINTS_A_VOTE})
+        votes: Pairs = Counter(
+            {
+                pair: n // _POINTS_A_VOTE
+                for pair, n in self.points.items()
+                if n >= _POINTS_A_VOTE and (self.colours or pair[0] != VOID)
+            }
+        )
         ids = [own for own in self.classes.ids if isinstance(own, int)]
         # The sample may lack a rare class.
         possible = self.values if self.channel_counts else self.values | set(ids) | set(range(count + 1))
@@ -117,7 +136,7 @@ class _Survey:
         as_positions = self.channel_count == count if self.channel_counts else not seen <= set(ids)
         mapping: dict[Id, int] = {0: 0, 255: 1}
         if count != 2 or self.values != {0, 255}:
-            mapping = match_classes(self.matching, sorted(possible), votes, by_position=as_positions)
+            mapping = match_classes(self.matching, sorted(possible - {VOID}), votes, named, as_positions)
         stored: dict[int, int] = {category: int(value) for value, category in mapping.items()}
         codes = tuple(stored.get(category) for category in range(count))
         if foreign := sorted(self.values - set(stored.values()) - {255, VOID}):
@@ -126,7 +145,9 @@ class _Survey:
         covered = (
             frozenset(predicted) if self.channel_counts else evident_classes(self.matching, predicted, self.labelled)
         )
-        return Coding(codes, colours=self.colours), codes, covered
+        colour_of: dict[Id | None, int] = dict(zip(self.classes.ids or range(count), self.colours or (), strict=False))
+        colours = tuple(colour_of.get(code, 0) for code in codes) if self.is_coloured else self.colours
+        return Coding(codes, colours=colours), codes, covered
 
 
 def map_stems(dataset: Dataset, out: Path) -> Callable[[ImageInfo], Path]:

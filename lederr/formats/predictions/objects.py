@@ -45,7 +45,7 @@ class ResultTable:
     in_file: OutlineIndex | None = None  # in place of `outlines`, for a long file
     seen: set[int] = field(default_factory=set)  # images that the file lists, if without a row
     unreadable: set[int] = field(default_factory=set)  # images whose file is broken
-    class_names: dict[Id, str] | None = None
+    class_names: dict[Id, str] = field(default_factory=dict)
     resized: bool = False  # whether it was brought to the labels' image sizes
 
     def add(self, image: int, class_id: Id, box: Iterable[float], score: float, outline: Outline) -> None:
@@ -59,6 +59,12 @@ class ResultTable:
     @property
     def has_outlines(self) -> bool:
         return 2 * len(self.in_file or self.outlines) >= len(self.images)
+
+    def by_image(self, count: int) -> tuple[NDArray[np.intp], NDArray[np.intp]]:
+        """The rows in the order of their images, and where those of each of `count` images start."""
+        images = np.asarray(self.images)
+        order = np.argsort(images, kind="stable")
+        return order, np.searchsorted(images[order], np.arange(count + 1))
 
     def outlines_of(self, rows: NDArray[np.intp], image: ImageInfo) -> Iterable[Outline]:
         return self.in_file.of(rows, image) if self.in_file else [*map(self.outlines.get, rows.tolist())]
@@ -89,8 +95,7 @@ def place_detections(matching: Matching, found: ResultTable, clip: bool = True) 
     if not found.images and matching.trusted:
         return Predictions(matching.source.stem, [Layer()] * len(entries), frozenset(), False)
     if not found.images:
-        cause = f"; the first is at {matching.faults[0].detail}" if matching.faults else ""
-        raise InputError(matching.source, f"holds no usable prediction{cause}")
+        raise matching.nothing_usable()
     sizes = np.array([(entry.image.width, entry.image.height) for entry in entries], np.float64)
     images, raw = np.asarray(found.images), np.asarray(found.boxes).reshape(-1, 4)
     in_pixels = np.median(np.abs(raw[:: len(raw) // _ROWS_AT_ONCE + 1]).max(1)) > 2 and not found.resized
@@ -98,8 +103,7 @@ def place_detections(matching: Matching, found: ResultTable, clip: bool = True) 
         cause = "is in pixels, but the labels are shares of images whose sizes are unknown; pass --images"
         raise InputError(matching.source, cause)
     scores = _scores(matching, np.asarray(found.scores))
-    order = np.argsort(images, kind="stable")
-    starts = np.searchsorted(images[order], np.arange(len(entries) + 1))
+    order, starts = found.by_image(len(entries))
 
     wanted = 1000 if has_no_class_order(matching.dataset) else _SAMPLE_IMAGES
     candidates = spread(np.flatnonzero(np.diff(starts)).tolist(), 4 * wanted)
@@ -109,7 +113,8 @@ def place_detections(matching: Matching, found: ResultTable, clip: bool = True) 
     mapping = match_classes(matching, used, pairs, found.class_names)
     if unknown := [own for own in used if own not in mapping]:
         count = counted(sum(used[own] for own in unknown), "prediction")
-        matching.tell(f"left out {count} of classes that the labels lack: {some(unknown)}.")
+        lacking = some(found.class_names.get(own, own) for own in unknown)
+        matching.tell(f"left out {count} of classes that the labels lack: {lacking}.")
 
     rows, kept, unseen = np.empty((len(order), 6)), 0, 0
     for block in blocks(len(order), _ROWS_AT_ONCE):
@@ -139,6 +144,16 @@ def place_detections(matching: Matching, found: ResultTable, clip: bool = True) 
         layers[at] = None
     covered = _covered(matching, set(mapping.values()), sorted(seen))
     return Predictions(matching.source.stem, layers, covered, outlined, matching.faults, matching.notices)
+
+
+def fit_to_labels(matching: Matching, found: ResultTable) -> float:
+    """About how many labels a few images' boxes match, in the form that suits them best."""
+    raw, scores, images = np.asarray(found.boxes).reshape(-1, 4), np.asarray(found.scores), np.asarray(found.images)
+    own = [(at, np.flatnonzero(images == at)) for at in dict.fromkeys(found.images)]
+    sample = _Sample(matching, own, scores, _SAMPLE_IMAGES)
+    sizes = {at: np.array(matching.dataset.entries[at].image.shape[::-1], np.float64) for at, _ in own}
+    forms = [matching.options.prediction_boxes] if matching.options.prediction_boxes else get_args(BoxForm)
+    return max(float((_matches(sample.overlaps(raw, form, sizes)) ** 2).sum()) for form in forms)
 
 
 def _scores(matching: Matching, scores: Floats) -> Floats:
@@ -173,7 +188,7 @@ class _Sample:
                 self.images.append((at, surest, box_array(labels), [label.category for label in labels]))
                 self.possible += min(len(surest), len(labels))
 
-    def overlaps(self, raw: Floats, form: str, sizes: Floats, shift: int = 0) -> list[Covering]:
+    def overlaps(self, raw: Floats, form: str, sizes: Floats | dict[int, Floats], shift: int = 0) -> list[Covering]:
         """For each image; with `shift`, against another image's labels."""
         overlaps = []
         for step, (at, rows, _, _) in enumerate(self.images):
@@ -210,7 +225,7 @@ def _line_up(matching: Matching, found: ResultTable, sample: _Sample, raw: Float
     matched = len(_matches(overlaps))
     if sample.possible >= 10 and matched < 0.25 * sample.possible:
         chance = len(_matches(sample.overlaps(raw, form, sizes, shift=1))) if len(sample.images) > 1 else 0
-        if matched <= 1.5 * chance + 0.02 * sample.possible:
+        if matched <= max(1, 1.5 * chance + 0.02 * sample.possible):
             evidence = f"{matched} of {sample.possible} sampled labels have a box on them, as many as by chance"
             matching.out_of_line(evidence, "Check that it is for these images at this size, set data.prediction_boxes")
     pairs: Pairs = Counter()

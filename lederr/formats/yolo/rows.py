@@ -2,7 +2,7 @@
 
 import re
 from array import array
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from enum import Enum, auto
 from pathlib import Path
@@ -57,14 +57,14 @@ def looks_like_rows(path: Path) -> bool:
 
 
 def read_rows(
-    path: Path, notes: Notes, cause: FaultCause = FaultCause.MALFORMED
+    path: Path, notes: Notes, cause: FaultCause = FaultCause.MALFORMED, split: Callable[[str], list[str]] = words_of
 ) -> tuple[list[TextRow], list[TextRow]]:
     """The sound rows, and what can be read of the broken ones, which become faults."""
     rows, broken = [], []
     for number, line in enumerate(read_text(path).split("\n")):
         class_id, numbers = -1, array("d")
         try:
-            if not (words := words_of(line)):
+            if not (words := split(line)):
                 continue
             if len(words) > 2 * MAX_POLYGON_POINTS + 3:
                 raise OverLimit(f"a polygon of {len(words) // 2:,} points is past the limit of {MAX_POLYGON_POINTS:,}")
@@ -72,7 +72,7 @@ def read_rows(
                 class_id = to_integer(words[0])
             if len(words) < 5:
                 raise ValueError(f"{shown(line)} is not a class and four numbers")
-            numbers = array("d", map(_share, words[1:]))
+            numbers = array("d", map(to_share, words[1:]))
             rows.append(TextRow(number, to_integer(words[0]) if class_id < 0 else class_id, numbers))
         except ValueError as error:
             notes.bad_label(error, path, f"line {number + 1}", cause)
@@ -80,7 +80,7 @@ def read_rows(
     return rows, broken
 
 
-def _share(word: str) -> float:
+def to_share(word: str) -> float:
     """No share reaches a thousand, so a comma is a decimal one."""
     return to_number(word.replace(",", "."))
 
@@ -137,7 +137,7 @@ class TextFile(PackedLayer, frozen=True, gc=False, eq=False):
         else:
             count = (len(former) - 1) // 2 * 2
             if former and self.task is Task.BOXES:  # the outline was not read: it moves with its box
-                points = np.reshape([_share(word) for word in former[1 : count + 1]], (-1, 2))
+                points = np.reshape([to_share(word) for word in former[1 : count + 1]], (-1, 2))
                 points = start + (points - points.min(0)) / np.maximum(np.ptp(points, axis=0), 1e-9) * (end - start)
             else:
                 points = np.reshape(bridged(polygons_of(region, image.shape)), (-1, 2))
