@@ -48,6 +48,10 @@ def objects(dataset):
     return {entry.image.stem: objects_of(entry.labels) for entry in dataset.entries}
 
 
+def found(predictions):
+    return [layer and objects_of(layer) for layer in predictions.layers]
+
+
 def described(dataset, layer):
     """Each object's or each class's pixels, by class name."""
     names = dataset.classes.names

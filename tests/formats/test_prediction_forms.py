@@ -9,7 +9,7 @@ from lederr.structures import VOID
 from lederr.structures.masks import rle_of
 from lederr.support.errors import InputError
 from tests.formats import builders as make
-from tests.formats.builders import HEIGHT, NAMES, WIDTH, predict, put, read, says, scene
+from tests.formats.builders import HEIGHT, NAMES, WIDTH, found, predict, put, read, says, scene
 
 IMAGES = scene(count=6)
 EXPECTED = list(IMAGES.values())
@@ -24,10 +24,6 @@ def dataset(tmp_path):
 @pytest.fixture
 def load(dataset, tmp_path):
     return lambda value, **options: predict(put(tmp_path / "model.json", value), dataset, **options)
-
-
-def found(predictions):
-    return [layer and make.objects_of(layer) for layer in predictions.layers]
 
 
 def regions(predictions):

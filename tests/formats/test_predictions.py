@@ -9,7 +9,7 @@ from lederr.formats.memory import labels_from_memory, predictions_from_memory
 from lederr.structures import VOID
 from lederr.support.errors import InputError
 from tests.formats import builders as make
-from tests.formats.builders import predict, put, read, says, scene
+from tests.formats.builders import found, predict, put, read, says, scene
 
 IMAGES = scene(count=20)
 EXPECTED = list(IMAGES.values())
@@ -23,10 +23,6 @@ def dataset(tmp_path):
 @pytest.fixture
 def load(dataset, tmp_path):
     return lambda value, **options: predict(put(tmp_path / "model.json", value), dataset, **options)
-
-
-def found(predictions):
-    return [layer and make.objects_of(layer) for layer in predictions.layers]
 
 
 def changed(**changes):
