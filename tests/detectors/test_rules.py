@@ -238,3 +238,20 @@ def test_on_real_labels_little_scores_high(shared_data):
     for name in ("kitti/original.json", "formats/taco.json"):
         findings = lederr.audit(shared_data / name, reference="none").findings
         assert sum(one["score"] >= 0.5 for one in findings if one["image_id"] % 2) == 0
+
+
+@pytest.mark.parametrize("is_blank", [False, True])
+def test_copies_of_a_blank_picture_are_not_compared(tmp_path, is_blank):
+    pixels = np.full((60, 80, 3), (90, 20, 30), np.uint8)
+    pixels[30, 40, 0] += not is_blank
+    images = [{"id": number, "file_name": f"{number}.png", "width": 80, "height": 60} for number in (1, 2, 3)]
+    for image in images:
+        Image.fromarray(pixels).save(tmp_path / image["file_name"])
+    label = {"id": 1, "image_id": 1, "category_id": 1, "bbox": [10, 10, 30, 30]}
+    labels = {
+        "images": images,
+        "annotations": [label, label | {"id": 2, "image_id": 2, "bbox": [45, 10, 30, 30]}],
+        "categories": [{"id": 1, "name": "cat"}],
+    }
+    findings = lederr.audit(labels, images=tmp_path, reference="none").findings
+    assert {one["pattern"] for one in findings} == (set() if is_blank else {"labelled_two_ways"})

@@ -13,7 +13,8 @@ import numpy as np
 
 from lederr.detectors.rules.labels import Labels
 from lederr.detectors.rules.twins import support
-from lederr.structures import Classes, ClassMap, Entry, Finding, Kind, Region
+from lederr.formats.images import readable_image
+from lederr.structures import Classes, ClassMap, Entry, Finding, ImageInfo, Kind, Region
 from lederr.structures.content import layer_hash
 from lederr.structures.maps import components, difference, kind_of_change, paint_of
 from lederr.structures.overlap import Pairs, box_pairs
@@ -22,6 +23,7 @@ from lederr.support.errors import InputError
 TWO_WAYS = "labelled_two_ways"
 
 _MOST_VERSIONS = 6  # a picture with more labellings than this is a placeholder, such as a black frame
+_MOST_VERSIONS_OF_A_BLANK = 2
 _MATCH, _NEAR = 0.5, 0.1  # the IoU of one label drawn twice, and of one that has slipped
 # One side is wrong. Objects are overlooked more often than invented; otherwise either side may be the one.
 _OVERLOOKED, _EITHER, _OUTVOTED, _NOTHING_SHARED = 0.75, 0.5, 0.9, 0.15
@@ -43,6 +45,8 @@ def differences(classes: Classes, min_area: int, copies: dict[int, Entry]) -> li
             by_labels[layer_hash(entry.labels.load(), classes.names)].append(position)
     if not 1 < len(by_labels) <= _MOST_VERSIONS:
         return []
+    if len(by_labels) > _MOST_VERSIONS_OF_A_BLANK and _is_blank(next(iter(copies.values())).image):
+        return []
     versions = [_Version(by_labels[key], copies[by_labels[key][0]]) for key in sorted(by_labels)]
     leader, *others = sorted(versions, key=lambda version: _standing(version, classes.names), reverse=True)
     found = []
@@ -53,6 +57,12 @@ def differences(classes: Classes, min_area: int, copies: dict[int, Entry]) -> li
                 comparison = _Comparison(copies[position], rival.entry, classes, min_area, own is other, is_outvoted)
                 found += [(position, finding) for finding in comparison.findings()]
     return found
+
+
+def _is_blank(image: ImageInfo) -> bool:
+    """One flat colour shows no object, so it stands in for pictures that differ."""
+    pixels = readable_image(image)
+    return pixels is not None and bool((pixels == pixels[0, 0]).all())
 
 
 def _standing(version: _Version, names: Sequence[str]) -> tuple[int, int, float]:
