@@ -15,7 +15,9 @@ import msgspec
 from lederr.formats.charsets import Text, decode, readable
 from lederr.formats.limits import MAX_DATASET_BYTES, MAX_TEXT_BYTES, check_bytes
 from lederr.support.errors import InputError
+from lederr.support.progress import say
 
+_BYTES_WORTH_A_WORD = 200 << 20  # parsing these takes a second
 LINE_END = re.compile(r"(\r*\n|\r)")
 # "1,5" has a decimal comma; "1,500" may as well have a thousands separator.
 _THOUSANDS = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
@@ -134,7 +136,9 @@ def read_json_bytes(path: Path) -> bytes:
     """The file as UTF-8."""
     if read_start(path).lstrip()[:1] not in "{[":
         raise InputError(path, "is not JSON: it starts with neither { nor [")
-    return as_utf8(read_bytes(path, MAX_DATASET_BYTES), path)
+    if len(data := read_bytes(path, MAX_DATASET_BYTES)) > _BYTES_WORTH_A_WORD:
+        say(f"Reading {path.name}: {len(data) >> 20:,} MiB")
+    return as_utf8(data, path)
 
 
 def as_utf8(data: bytes, path: Path) -> bytes:

@@ -6,7 +6,8 @@ import pickle
 import pytest
 
 from lederr.formats import text
-from lederr.formats.predictions import coco_results, long_results
+from lederr.formats.coco import outlines
+from lederr.formats.predictions import long_results
 from lederr.support.errors import InputError
 from tests.formats import builders as make
 from tests.formats.builders import predict, put, read
@@ -35,7 +36,7 @@ def as_long(monkeypatch, block=64):
     monkeypatch.setattr(text, "MAX_DATASET_BYTES", 100)
     monkeypatch.setattr(long_results, "LONG_BYTES", 100)
     monkeypatch.setattr(long_results, "BLOCK_BYTES", block)
-    monkeypatch.setattr(coco_results, "CHUNK", 5)
+    monkeypatch.setattr(outlines, "CHUNK", 5)
 
 
 def content(predictions):

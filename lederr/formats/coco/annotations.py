@@ -16,7 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lederr.formats.coco.document import CocoLabel, IdIndex, as_id
-from lederr.formats.coco.outlines import CHUNK, OutlineDecoder, longest_side
+from lederr.formats.coco.outlines import OutlineDecoder, in_chunks, longest_side
 from lederr.formats.coco.turned import decide_turned, has_five
 from lederr.formats.faults import FaultCause, LabelError
 from lederr.formats.geometry import SLACK, box_around, four_numbers, framed, rotated_extent
@@ -63,8 +63,8 @@ class AnnotationReader:
         rows[:, PLACE] = np.arange(len(rows))
         given_ids: list[Any] = []
         texts: list[Any] = []
-        for start in range(0, len(annotations), CHUNK):
-            chunk = list(annotations[(span := slice(start, start + CHUNK))])
+        for span in in_chunks(len(annotations), "Reading the labels"):
+            chunk, start = list(annotations[span]), span.start
             given_ids += [label.id for label in chunk]
             texts += [label.segmentation for label in chunk] if self.masks else []
             self.crowds.update(

@@ -1,6 +1,6 @@
 """Decodes `segmentation` fields. Ordinary ones are checked in bulk, which costs next to nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any
@@ -14,10 +14,19 @@ from lederr.formats.names import spread
 from lederr.formats.run_lengths import sound_encodings
 from lederr.formats.text import parse_json
 from lederr.structures import ImageInfo, Polygons, Rle
+from lederr.support.lazy import blocks
+from lederr.support.progress import track
 
 CHUNK = 1024  # annotations decoded together; their arrays then stay in the processor's cache
 STRAY_SAMPLE = 64
+_MANY = 200_000
 _SHORTEST = len("[[1,1]]")
+
+
+def in_chunks(count: int, label: str) -> Iterator[slice]:
+    """The spans of so many records, with progress where they are many."""
+    spans = blocks(count, CHUNK)
+    return track(spans, label, -(-count // CHUNK)) if count >= _MANY else spans
 
 
 def has_outline(annotation: CocoLabel) -> bool:

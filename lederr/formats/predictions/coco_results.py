@@ -1,14 +1,14 @@
 """A COCO results list, or a COCO dataset with scores."""
 
 from array import array
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
 import msgspec
 
 from lederr.formats.coco.document import CocoLabel, CocoResult, Document, Id, IdIndex, as_id, category_name, loose_id
-from lederr.formats.coco.outlines import CHUNK, STRAY_SAMPLE, has_outline
+from lederr.formats.coco.outlines import STRAY_SAMPLE, has_outline, in_chunks
 from lederr.formats.names import spread
 from lederr.formats.predictions.agreement import Matching
 from lederr.formats.predictions.collector import ResultCollector
@@ -19,7 +19,6 @@ from lederr.structures.boxes import to_xywh
 from lederr.structures.dataset import image_stem
 from lederr.structures.masks import rle_of
 from lederr.support.errors import InputError
-from lederr.support.lazy import blocks
 
 Key = tuple[Id | None, str | None]  # a result's image_id and file_name
 
@@ -59,13 +58,11 @@ def read_results(matching: Matching, document: Document | Sequence[CocoLabel] | 
         own = result.image_id if type(result.image_id) is int else as_id(result.image_id)
         return own, result.file_name if type(result.file_name) is str else names.get(own)
 
-    def chunks() -> Iterator[list[CocoLabel]]:
-        return (list(results[start : start + CHUNK]) for start in range(0, len(results), CHUNK))
-
     masks, outlined, with_score = matching.dataset.task is not Task.BOXES, False, 0
     keys: dict[Key, int] = {}
     key_numbers = array("i")  # for each result
-    for chunk in chunks():
+    for span in in_chunks(len(results), "Indexing the predictions"):
+        chunk = results[span]
         key_numbers.extend([keys.setdefault(key, len(keys)) for key in map(key_of, chunk)])
         with_score += len([result for result in chunk if result.score is not None])
         outlined = outlined or (masks and any(map(has_outline, chunk)))
@@ -81,8 +78,8 @@ def read_results(matching: Matching, document: Document | Sequence[CocoLabel] | 
     collector.table.seen, collector.table.class_names = seen, class_names
     if collector.outlined and isinstance(results, LongResults):
         collector.table.in_file = OutlineIndex(results, collector.decoder)
-    for span, chunk in zip(blocks(len(results), CHUNK), chunks(), strict=True):
-        collector.add(chunk, map(entries.__getitem__, key_numbers[span]), matching.source, span.start)
+    for span in in_chunks(len(results), "Reading the predictions"):
+        collector.add(list(results[span]), map(entries.__getitem__, key_numbers[span]), matching.source, span.start)
     return collector.finished()
 
 
