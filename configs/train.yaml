@@ -33,6 +33,7 @@ validation:
 
 reference:  # reference/default.yaml has its other keys
   model: self  # or a Hugging Face name or folder, or a detectron2 config; it must not have trained on these images
+  self: {layers: null, folds: 3, width: 48, max_steps_gpu: 40000}  # beside the Cascade's time, a thorough one is cheap
 
 paper:  # what an experiment knows of the paper's run on its dataset
   copies: 10  # for recipe=paper: 10 of a small dataset, 2 of a large one

@@ -74,7 +74,7 @@ def run_reference(
     left = {at: entry.image for at, entry in enumerate(dataset.entries) if entry.image.path and at not in reused}
     if reused:
         say(f"{name}: {len(reused):,} images keep their predictions, and {len(left):,} get new ones")
-    elif plan and not plan.is_trained:
+    elif plan and not plan.heads():
         say(plan.forecast(settings.self, list(left.values())))
     predicted: Predicted = ()
     if left or coverage is None:

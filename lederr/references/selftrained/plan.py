@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from dataclasses import astuple, dataclass, replace
 from datetime import timedelta
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from joblib import cpu_count
@@ -67,7 +68,7 @@ class Plan:
         match read_shard(folder / "plan.shard"):
             case (its_recipe, Studied() as before, its_scale) if its_recipe == recipe:
                 plan = cls(entries, before, Scale(*its_scale), folder, settings.folds, seed)
-                if before.serves(now, settings.retrain_at) and (plan.is_trained or before.hash == now.hash):
+                if before.serves(now, settings.retrain_at):
                     return plan
                 scale = plan.scale if plan.scale.is_near(scale) else scale  # and so the features stay
         shutil.rmtree(folder / "heads", ignore_errors=True)
@@ -78,9 +79,9 @@ class Plan:
         """That of the head which never sees `fold`."""
         return self.folder / "heads" / f"{self.studied.hash[:16]}-{fold}.shard"
 
-    @property
-    def is_trained(self) -> bool:
-        return all(read_shard(self.head_path(fold)) is not None for fold in range(self.folds))
+    def heads(self) -> dict[int, Any]:
+        """Those that are trained, by fold. One beyond the folds has seen every example."""
+        return {fold: head for fold in range(self.folds + 1) if (head := read_shard(self.head_path(fold)))}
 
     def forecast(self, settings: SelfSettings, images: Sequence[ImageInfo]) -> str:
         """For a first run on `images`. It is said before torch has loaded, so it goes by a moment's arithmetic."""

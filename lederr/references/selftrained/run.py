@@ -28,7 +28,7 @@ from lederr.support.device import pick_device
 from lederr.support.errors import InputError
 from lederr.support.progress import progress
 from lederr.support.seeds import stable_hash
-from lederr.support.shards import Shards, read_shard, write_shard
+from lederr.support.shards import Shards, write_shard
 from lederr.support.weights import Weights, weights_of, with_weights
 from lederr.support.workers import Workers
 
@@ -56,20 +56,11 @@ def run_self(
     own = settings.self
     folder = (own.cache or plan.folder) / f"features-{stable_hash(model_identity(own.backbone), own.layers):016x}"
     extractor = Extractor(own.backbone, own.layers, settings.device, plan.scale, folder)
-    if not plan.is_trained:
+    keys, seen = set(map(image_key, images.values())), {fold: set(head["seen"]) for fold, head in plan.heads().items()}
+    if not seen or keys.intersection(*seen.values()):
         examples = prepare(training, plan, extractor, shards.folder, settings, workers)
-        # Any head may predict an image that none trains on. Many such images earn one more, trained on every example.
-        outsiders = sum(image_key(image) not in examples for image in images.values())
-        folds = range(own.folds + (outsiders > _WORTH_A_HEAD * len(images)))
-        _train_heads(
-            plan,
-            [fold for fold in folds if read_shard(plan.head_path(fold)) is None],
-            examples,
-            training,
-            settings,
-            workers,
-        )
-    trained: list[TrainedHead] = list(filter(None, (read_shard(plan.head_path(fold)) for fold in range(own.folds + 1))))
+        _train_heads(plan, _heads_due(keys, list(examples), seen, own.folds), examples, training, settings, workers)
+    trained: list[TrainedHead] = list(plan.heads().values())
     count = len({key for head in trained for key in head["seen"]})
     few = (f"The reference `self` learned from only {count} images, so expect false findings.",)
     classes = frozenset(category for head in trained for category in head["classes"])
@@ -84,6 +75,17 @@ def run_self(
     return coverage, over_images(
         _Predictor(extractor, heads, settings.min_score), images, "self: predicting", workers, shards
     )
+
+
+def _heads_due(wanted: set[str], examples: Sequence[str], seen: Mapping[int, set[str]], folds: int) -> list[int]:
+    """The folds with a `wanted` image that their head has `seen`, or that have no head yet."""
+    parts = {fold: wanted.intersection(examples[fold::folds]) for fold in range(folds)}
+    # Any head may predict an image that none trains on. Many such images earn one more, trained on every example.
+    outsiders = wanted.difference(examples)
+    parts[folds] = outsiders if len(outsiders) > _WORTH_A_HEAD * len(wanted) else set()
+    due = [fold for fold, part in parts.items() if part and (fold not in seen or part & seen[fold])]
+    # An image that is no longer an example may be known to every head.
+    return due or [folds]
 
 
 @dataclass(frozen=True)
