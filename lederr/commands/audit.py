@@ -33,6 +33,7 @@ from lederr.references.voting.opinion import TRIAL_IMAGES
 from lederr.structures import Dataset, Predictions, Task
 from lederr.support.errors import InputError
 from lederr.support.files import refuse_overlap
+from lederr.support.locks import sole_writer
 from lederr.support.shards import Shards, fingerprint
 from lederr.support.workers import Workers
 
@@ -90,6 +91,7 @@ def audit(
         if out is None:
             settings = replace(settings, report=replace(settings.report, top=0))
         folder = Path(stack.enter_context(TemporaryDirectory()) if out is None else out)
+        stack.enter_context(sole_writer(folder))
         provenance = Provenance("audit", str(detector), seed, vars(settings), image_folder, paths)
         return report_of(
             _run(

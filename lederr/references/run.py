@@ -25,6 +25,7 @@ from lederr.structures import Dataset, Task
 from lederr.structures.dataset import load_readable
 from lederr.structures.studied import image_key
 from lederr.support.errors import InputError
+from lederr.support.locks import sole_writer
 from lederr.support.progress import say
 from lederr.support.seeds import digest
 from lederr.support.workers import Workers
@@ -63,33 +64,34 @@ def run_reference(
         return receipt
 
     require_models(name)
-    shards, plan = begin(out, key, as_folder=dataset.task is Task.SEMANTIC), None
-    if name == SELF:
-        recipe = digest([*shared, training.classes.names, *_self_recipe(settings, seed), settings.self.layers])
-        plan = Plan.of(training, recipe, kept_folder(out), settings.self, seed)
-    model = plan.studied.hash if plan else digest([*shared, *_model_inputs(name, settings)])
-    coverage, earlier = earlier_predictions(out, model, dataset)
-    keys = [image_key(entry.image) for entry in dataset.entries]
-    reused = {at: earlier[key] for at, key in enumerate(keys) if key in earlier}
-    left = {at: entry.image for at, entry in enumerate(dataset.entries) if entry.image.path and at not in reused}
-    if reused:
-        say(f"{name}: {len(reused):,} images keep their predictions, and {len(left):,} get new ones")
-    elif plan and not plan.heads():
-        say(plan.forecast(settings.self, list(left.values())))
-    predicted: Predicted = ()
-    if left or coverage is None:
-        from lederr.references.selftrained.run import run_self
-        from lederr.support.device import pick_device
+    with sole_writer(kept_folder(out)):
+        shards, plan = begin(out, key, as_folder=dataset.task is Task.SEMANTIC), None
+        if name == SELF:
+            recipe = digest([*shared, training.classes.names, *_self_recipe(settings, seed), settings.self.layers])
+            plan = Plan.of(training, recipe, kept_folder(out), settings.self, seed)
+        model = plan.studied.hash if plan else digest([*shared, *_model_inputs(name, settings)])
+        coverage, earlier = earlier_predictions(out, model, dataset)
+        keys = [image_key(entry.image) for entry in dataset.entries]
+        reused = {at: earlier[key] for at, key in enumerate(keys) if key in earlier}
+        left = {at: entry.image for at, entry in enumerate(dataset.entries) if entry.image.path and at not in reused}
+        if reused:
+            say(f"{name}: {len(reused):,} images keep their predictions, and {len(left):,} get new ones")
+        elif plan and not plan.heads():
+            say(plan.forecast(settings.self, list(left.values())))
+        predicted: Predicted = ()
+        if left or coverage is None:
+            from lederr.references.selftrained.run import run_self
+            from lederr.support.device import pick_device
 
-        if workers.cluster is None and pick_device(settings.device).type != "cpu":
-            workers = replace(workers, processes=1)  # one copy of the model on the accelerator
-        workers.check()
-        if plan:
-            coverage, predicted = run_self(left, training, plan, shards, settings, workers)
-        else:
-            coverage, predicted = run_frozen(name, left, dataset, shards, settings, workers)
-    layers = chain(((at, stored.load()) for at, stored in reused.items()), predicted)
-    receipt = save(out, shards, dataset, model, keys, coverage, layers)
+            if workers.cluster is None and pick_device(settings.device).type != "cpu":
+                workers = replace(workers, processes=1)  # one copy of the model on the accelerator
+            workers.check()
+            if plan:
+                coverage, predicted = run_self(left, training, plan, shards, settings, workers)
+            else:
+                coverage, predicted = run_frozen(name, left, dataset, shards, settings, workers)
+        layers = chain(((at, stored.load()) for at, stored in reused.items()), predicted)
+        receipt = save(out, shards, dataset, model, keys, coverage, layers)
     load_model.cache_clear()
     return receipt
 

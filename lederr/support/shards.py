@@ -74,9 +74,11 @@ class Bulk:
     def read(self, start: int, end: int) -> bytes:
         if isinstance(self.home, bytes):
             return self.home[start:end]
-        with self.home[0].open("rb") as stream:
+        with suppress(OSError), self.home[0].open("rb") as stream:
             stream.seek(self.home[1] + start)
-            return stream.read(end - start)
+            if len(content := stream.read(end - start)) == end - start:
+                return content
+        raise InputError(self.home[0], "was removed or changed while this run needed it; run again")
 
 
 def kept(path: Path, compute: Callable[[], T]) -> T:

@@ -5,7 +5,9 @@ import dataclasses
 import json
 import pickle
 import shutil
+import threading
 import tracemalloc
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -19,7 +21,7 @@ from lederr.formats.coco import document
 from lederr.review import queues
 from lederr.scenes import write_scenes
 from lederr.structures import Task
-from lederr.support import files
+from lederr.support import files, locks
 from tests.estimates.audits import annotations, judge, planted_audit
 
 OWN_FILES = ("errors.json", "findings.csv", "images.csv")
@@ -151,3 +153,34 @@ def test_an_estimate_needs_only_the_top_of_each_stratum(tmp_path, monkeypatch, f
     monkeypatch.setattr(figures, "_relevant", lambda table, *_: table.by_score())
     assert lederr.estimate(folder, **options) == from_a_part
     assert from_a_part["wrong_labels"]["estimate"] and sizes[0] < len(listed)
+
+
+def when_drafted(monkeypatch, act):
+    """Once, when an audit's findings lie in its shards."""
+    rank, acts = drafting.Draft.rank, [act]
+    monkeypatch.setattr(drafting.Draft, "rank", lambda draft: (acts and acts.pop()(), rank(draft)))
+
+
+def test_two_audits_into_one_folder_take_turns(tmp_path, monkeypatch):
+    scenes, out = write_scenes(tmp_path / "data", Task.BOXES, 6, seed=0), tmp_path / "out"
+    stopped, later = threading.Event(), []
+    monkeypatch.setattr(locks, "say", lambda message: stopped.set())
+
+    def start_another():
+        later.append(threads.submit(audit, scenes, out, "report.min_score=0.5"))
+        later[0].add_done_callback(lambda _: stopped.set())
+        assert stopped.wait(60)
+
+    when_drafted(monkeypatch, start_another)
+    with ThreadPoolExecutor(1) as threads:
+        first = audit(scenes, out)
+    assert len(first.findings) > len(later[0].result().findings)
+    assert later[0].result().findings == lederr.Audit(out).findings
+
+
+def test_an_audit_that_loses_its_shards_says_so_and_leaves_no_folder(tmp_path, monkeypatch):
+    scenes, out = write_scenes(tmp_path / "data", Task.BOXES, 6, seed=0), tmp_path / "new" / "out"
+    when_drafted(monkeypatch, lambda: shutil.rmtree(out / ".shards"))
+    with pytest.raises(lederr.InputError, match=r"\.shard: was removed"):
+        audit(scenes, out)
+    assert not out.parent.exists()
