@@ -1,7 +1,7 @@
 """What a reference predicted is saved as it goes, and reused while everything it came from stays the same."""
 
-import shutil
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 import msgspec
@@ -13,7 +13,7 @@ from lederr.formats.options import DataOptions
 from lederr.formats.predictions.maps import saved_maps
 from lederr.structures import Dataset, Entry, ImageInfo, Layer, Predictions, Stored, Task
 from lederr.support.errors import Fault, InputError
-from lederr.support.files import content_hash, visible_files, write_json
+from lederr.support.files import content_hash, prune, visible_files, write_json
 from lederr.support.shards import Shards
 
 FORMAT_VERSION = 1
@@ -88,9 +88,7 @@ def begin(out: Path, key: str, as_folder: bool) -> Shards:
     if any(not ours or file.suffix != ".npz" for file in visible_files(out)):
         raise InputError(out, "is a folder that holds other files; choose another --out")
     work.mkdir(parents=True, exist_ok=True)
-    for folder in work.parent.iterdir():
-        if folder.is_dir() and folder != work:
-            shutil.rmtree(folder)
+    prune(work.parent, [work])
     return Shards(work, key)
 
 
@@ -111,7 +109,9 @@ def save(
     listed = [(one.name, one.id, one.width, one.height, key) for one, key in zip(images, keys, strict=True)]
     receipt = Receipt(FORMAT_VERSION, shards.fingerprint, content_hash(out), coverage, sorted(unseen), model, listed)
     write_json(_beside(out, "made.json"), receipt)
-    shutil.rmtree(shards.folder.parent)
+    prune(shards.folder.parent)
+    with suppress(OSError):
+        shards.folder.parent.rmdir()
     return receipt
 
 

@@ -9,7 +9,7 @@ import shutil
 import socket
 import time
 import zlib
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
 from pathlib import Path
@@ -25,6 +25,7 @@ Contents = bytes | mmap.mmap
 _MOST_BYTES_READ = 128 << 20
 _CLUTTER = {"thumbs.db", "desktop.ini", "__macosx"}
 _DRAFT = re.compile(r"\.lederr-([0-9a-f]{8})-(\d{1,9})-")  # the host, and the process that writes it
+_HASHED = re.compile(r"[0-9a-f]{16}(-\d+\.shard|\.(pixels|features)\.npy)?")
 _HOST = f"{zlib.crc32(os.fsencode(socket.gethostname())):08x}"
 _SECONDS_UNTIL_ABANDONED = 24 * 3600
 
@@ -53,6 +54,13 @@ def atomic(target: Path) -> Iterator[Path]:
 
 def _remove(draft: Path) -> None:
     shutil.rmtree(draft) if draft.is_dir() else draft.unlink()
+
+
+def prune(folder: Path, keep: Container[Path] = ()) -> None:
+    """Remove the work that earlier runs named by a hash in `folder`. A link may lead to anyone's files, and stays."""
+    for path in [] if folder.is_symlink() else list(folder.glob("*")):
+        if _HASHED.fullmatch(path.name) and path not in keep and not path.is_symlink():
+            _remove(path)
 
 
 @lru_cache(maxsize=8)

@@ -275,3 +275,15 @@ def test_real_backbones_see_where_things_are_across_windows(transformers, name, 
 def test_the_working_size_follows_the_labels(size, object_side, shape):
     image, sides = ImageInfo("a.png", *size), np.array([object_side] if object_side else [])
     assert Scale.choose([image], sides, 48, 1.5, 4_000_000).shape(image) == pytest.approx(shape, abs=TOKEN / 2)
+
+
+@pytest.mark.parametrize("link", [".self.json.partial", ".self.json.kept/features-mine"])
+def test_nothing_is_removed_through_a_link(tmp_path, regions_of, link):
+    files = [tmp_path / "mine" / name for name in ("photos/a.jpg", "scan.npy", "0123456789abcdef/a.jpg")]
+    for file in files:
+        file.parent.mkdir(parents=True, exist_ok=True)
+        file.touch()
+    (tmp_path / "saved" / link).parent.mkdir(parents=True)
+    (tmp_path / "saved" / link).symlink_to(tmp_path / "mine")
+    assert all(regions_of())
+    assert all(file.exists() for file in files)

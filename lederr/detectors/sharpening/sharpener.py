@@ -1,6 +1,5 @@
 """Give a sample a finer prediction."""
 
-import shutil
 import zlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -20,6 +19,7 @@ from lederr.structures.maps import most_likely, resized_plane
 from lederr.structures.masks import Shape
 from lederr.structures.studied import image_key
 from lederr.support.device import pick_device
+from lederr.support.files import prune
 from lederr.support.seeds import digest
 from lederr.support.shards import read_shard, write_shard
 from lederr.support.weights import Weights, with_weights
@@ -61,8 +61,8 @@ class Sharpener:
     def of(cls, weights: Sequence[Weights], frames: Frames, device: str, kept: Path | None = None) -> "Sharpener":
         """Under `kept`, what other weights left is removed."""
         own = kept and kept / digest(values for network in weights for values in network.values())[:16]
-        for folder in set(kept.glob("*")) - {own} if kept else ():
-            shutil.rmtree(folder)
+        if kept and own:
+            prune(kept, [own])
         networks = [with_weights(Network(len(frames.classes)), one) for one in weights]
         return cls(
             networks,

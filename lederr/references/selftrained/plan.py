@@ -1,6 +1,5 @@
 """What `self` learns from, and whether the heads of an earlier run still serve. Nothing here needs torch."""
 
-import shutil
 import time
 from collections import defaultdict
 from collections.abc import Sequence
@@ -22,7 +21,7 @@ from lederr.structures.dataset import load_readable
 from lederr.structures.masks import Shape
 from lederr.structures.studied import Studied
 from lederr.support.errors import InputError
-from lederr.support.files import content_hash
+from lederr.support.files import content_hash, prune
 from lederr.support.seeds import digest, stable_hash
 from lederr.support.shards import read_shard, write_shard
 
@@ -71,7 +70,7 @@ class Plan:
                 if before.serves(now, settings.retrain_at):
                     return plan
                 scale = plan.scale if plan.scale.is_near(scale) else scale  # and so the features stay
-        shutil.rmtree(folder / "heads", ignore_errors=True)
+        prune(folder / "heads")
         write_shard(folder / "plan.shard", (recipe, now, astuple(scale)))
         return cls(entries, now, scale, folder, settings.folds, seed)
 

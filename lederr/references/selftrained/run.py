@@ -26,6 +26,7 @@ from lederr.structures.dataset import load_readable
 from lederr.structures.studied import image_key
 from lederr.support.device import pick_device
 from lederr.support.errors import InputError
+from lederr.support.files import prune
 from lederr.support.progress import progress
 from lederr.support.seeds import stable_hash
 from lederr.support.shards import Shards, write_shard
@@ -178,6 +179,5 @@ def prepare(
 
 def _keep_only(views: Mapping[StoredImage, object], folder: Path) -> None:
     wanted = {file for view in views for file in view.files}
-    for file in folder.glob("features-*/*.npy"):
-        if file not in wanted:
-            file.unlink()
+    for features in folder.glob("features-*"):
+        prune(features, wanted)
