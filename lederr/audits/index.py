@@ -1,6 +1,7 @@
 """Where each record lies in `errors.json`, and the findings' columns, so that a report opens without being parsed.
 
-The file is a line of JSON and then plain arrays. It holds nothing of its own: without it, the report is parsed whole.
+The file is a line of JSON, plain arrays, and a hash of those. It holds nothing of its own: without it, the report is
+parsed whole.
 """
 
 import hashlib
@@ -16,7 +17,8 @@ from lederr.structures.ranking import COLUMNS, FindingTable, Variety
 from lederr.support.files import Contents, contents
 
 _ALIGNMENT = 8
-_HASHED_BYTES = 32 << 20  # at each end of the report
+_HASHED_BYTES = 32 << 20  # at each end of a file
+_SEAL_BYTES = 32
 
 
 class _Head(msgspec.Struct):
@@ -36,10 +38,16 @@ class Index:
     record_starts: NDArray[np.int64]  # (N + 1,)
 
 
+def _hash_of_ends(content: Contents, length: int) -> bytes:
+    """Of its first `length` bytes."""
+    with memoryview(content)[:length] as view:
+        ends = hashlib.sha256(view[:_HASHED_BYTES])
+        ends.update(view[max(len(view) - _HASHED_BYTES, _HASHED_BYTES) :])
+    return ends.digest()
+
+
 def _stamp(report: Contents) -> str:
-    ends = hashlib.sha256(report[:_HASHED_BYTES])
-    ends.update(report[max(len(report) - _HASHED_BYTES, _HASHED_BYTES) :])
-    return f"{len(report)}-{ends.hexdigest()}"
+    return f"{len(report)}-{_hash_of_ends(report, len(report)).hex()}"
 
 
 def write_index(path: Path, index: Index, report: Path) -> None:
@@ -53,12 +61,17 @@ def write_index(path: Path, index: Index, report: Path) -> None:
         for values in arrays.values():
             stream.write(bytes(-stream.tell() % _ALIGNMENT))
             stream.write(np.ascontiguousarray(values).view(np.uint8).data)
+    seal = _hash_of_ends(contents(path), path.stat().st_size)
+    with path.open("ab") as stream:
+        stream.write(seal)
 
 
 def read_index(path: Path, report: Contents) -> Index | None:
     """None unless it is whole, and was made for this very `report`."""
     try:
         stored = contents(path)
+        if stored[-_SEAL_BYTES:] != _hash_of_ends(stored, len(stored) - _SEAL_BYTES):
+            return None
         end = stored.find(b"\n") + 1
         head, arrays = msgspec.json.decode(stored[:end], type=_Head), {}
         if (head.format_version, head.report) != (FORMAT_VERSION, _stamp(report)):

@@ -72,7 +72,9 @@ def test_small_pieces_give_the_same_files(scenes, tmp_path, monkeypatch):
     assert saved["values"][:, 0] == pytest.approx([one["score"] for one in pieces.findings], abs=1e-5)
 
 
-@pytest.mark.parametrize("damage", ["none", "absent", "empty", "cut", "another audit's", "the report was edited"])
+@pytest.mark.parametrize(
+    "damage", ["none", "absent", "empty", "cut", "zeroed", "another audit's", "the report was edited"]
+)
 def test_the_index_never_changes_what_a_folder_holds(scenes, tmp_path, damage):
     folder = audit(scenes, tmp_path / "out").folder
     index, report = folder / "errors.index", folder / "errors.json"
@@ -80,6 +82,9 @@ def test_the_index_never_changes_what_a_folder_holds(scenes, tmp_path, damage):
         index.unlink()
     elif damage in ("empty", "cut"):
         index.write_bytes(index.read_bytes()[: -9 if damage == "cut" else 0])
+    elif damage == "zeroed":  # as a power cut can leave it
+        head, _, arrays = index.read_bytes().partition(b"\n")
+        index.write_bytes(head + b"\n" + bytes(len(arrays) // 2) + arrays[len(arrays) // 2 :])
     elif damage == "another audit's":
         shutil.copy(audit(scenes, tmp_path / "other", "report.min_score=0.5").folder / "errors.index", index)
     elif damage == "the report was edited":
