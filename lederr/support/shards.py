@@ -108,6 +108,12 @@ def write_shard(path: Path, result: object) -> None:
         bulk.home = path, offset
 
 
+def offer_shard(path: Path, result: object) -> None:
+    """For a result that only saves a later run time. Failing to store it must not pass for a fault of its image."""
+    with suppress(InputError):
+        write_shard(path, result)
+
+
 def _is_data(kind: object) -> bool:
     if not isinstance(kind, type):
         return False

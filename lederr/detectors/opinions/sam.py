@@ -15,7 +15,7 @@ from lederr.structures.boxes import areas, box_array
 from lederr.structures.masks import Crop, crop_boxes
 from lederr.structures.overlap import paired_iou
 from lederr.support.seeds import digest
-from lederr.support.shards import kept
+from lederr.support.shards import offer_shard, read_shard
 
 _REACH = 0.5  # of a label's side: how far the object may stick out
 
@@ -45,4 +45,6 @@ class SamViewer:
         if self.kept is None:
             return look()
         key = digest([self.model, self.side, _REACH, pixels.shape, pixels, np.array(boxes, float)])
-        return kept(self.kept / f"{key[:24]}.shard", look)
+        if (crops := read_shard(path := self.kept / f"{key[:24]}.shard")) is None:
+            offer_shard(path, crops := look())
+        return crops

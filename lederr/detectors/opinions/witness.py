@@ -1,7 +1,7 @@
 """The viewer that a dataset trusts most, chosen in a trial on its labels."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import astuple, dataclass, replace
+from dataclasses import astuple, dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -9,15 +9,16 @@ import numpy as np
 
 from lederr.detectors.candidates import Scope
 from lederr.detectors.evidence.table import Columns
-from lederr.detectors.keeping import Keeper
+from lederr.detectors.keeping import Departed, Keeper
 from lederr.detectors.opinions.opinion import Opinion, Trust, Viewer
 from lederr.detectors.opinions.settings import OpinionSettings
 from lederr.formats.images import readable_image
 from lederr.noise import misdrawn
+from lederr.references.store import model_identity
 from lederr.structures import ImageInfo, Layer, Region, Sample, Task
 from lederr.support.errors import InputError, has_models
 from lederr.support.progress import track
-from lederr.support.seeds import generator
+from lederr.support.seeds import digest, generator
 from lederr.support.workers import Workers
 
 _LEAST_SEPARATION, _MOST_SEPARATION = 1.0, 2.5  # the latter is more than SAM is ever seen to reach
@@ -33,6 +34,7 @@ class Witness:
 
     viewer: Viewer
     trust: Trust
+    departed: Departed = field(default_factory=Departed)
 
     @property
     def columns(self) -> tuple[str, ...]:
@@ -41,7 +43,7 @@ class Witness:
     def __call__(self, image: ImageInfo, labels: Sequence[Region], fold: int) -> Opinion | None:
         """None where there is no label, or the image cannot be read."""
         pixels = readable_image(image) if labels else None
-        return None if pixels is None else self.viewer(pixels, labels, fold)
+        return None if pixels is None else self.viewer(pixels, labels, self.departed.fold_of(image, fold))
 
     def evidence(self, opinion: Opinion) -> Columns:
         return {name: getattr(opinion, measure) for name, measure in zip(self.columns, _MEASURES, strict=True)}
@@ -73,27 +75,28 @@ def choose_witness(
     from lederr.detectors.opinions.sam import SamViewer
     from lederr.detectors.opinions.training import train_inspector
 
-    def kept(name: str, train: Callable[[], Any]) -> Any:
+    def kept(name: str, train: Callable[[], Any], *more: object) -> tuple[Any, Departed]:
         folded = ((fold % FOLDS, sample) for fold, sample in samples)
-        return keeper.trained(
-            name, [replace(settings, device=""), with_masks, seed], folded, scope.classes.names, train
-        )
+        recipe = [replace(settings, device=""), with_masks, seed, *more]
+        return keeper.trained(name, recipe, folded, scope.classes.names, train)
 
     best, bar = None, _LEAST_SEPARATION
     train = partial(train_inspector, samples, scope.classes, with_masks, settings, seed, workers)
-    if settings.inspector.enabled and (state := kept("inspector", train)):
+    state, departed = kept("inspector", train) if settings.inspector.enabled else (None, Departed())
+    if state:
         inspector = Inspector.of(state, with_masks, settings.device)
         trust = _trial(inspector, samples, 10 * _TRIAL_LABELS, with_masks, seed)
         if trust.separation > bar:
-            best, bar = Witness(inspector, trust), trust.separation
+            best, bar = Witness(inspector, trust, departed), trust.separation
     # SAM is slow, so the more images there are, the further it must lead.
     bar += _LEAD_A_DOUBLING * max(np.log2(images / settings.sam.easy_images), 0)
     if settings.sam.enabled and bar < _MOST_SEPARATION:
-        sam = SamViewer(
-            settings.sam.model, settings.device, settings.sam.side, with_masks, keeper.folder and keeper.folder / "sam"
-        )
+        weights = model_identity(settings.sam.model)  # a folder of that name may hold others by now
+        masks = keeper.folder and keeper.folder / "sam" / digest([weights])[:16]
+        sam = SamViewer(settings.sam.model, settings.device, settings.sam.side, with_masks, masks)
         try:
-            trust = Trust(*kept("trial of SAM", lambda: astuple(_trial(sam, samples, _TRIAL_LABELS, with_masks, seed))))
+            trial = partial(_trial, sam, samples, _TRIAL_LABELS, with_masks, seed)
+            trust = Trust(*kept("trial of SAM", lambda: astuple(trial()), weights)[0])
         except InputError as error:
             notices.append(f"The audit went on without SAM's opinion. {error}")
         else:

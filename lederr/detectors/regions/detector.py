@@ -87,8 +87,8 @@ class Regions(Difference):
         folded = ((fold_of(identity(one, names), self.seed, _SHARPENER_FOLDS), one) for one in samples)
         made_of = [settings, self.seed, frames.classes, sorted(self.scope.classes.things), self.scope.min_area]
         train = partial(train_networks, frames, settings, device, workers)
-        weights = self._keeper.trained("sharpener", made_of, folded, names, train)
-        return Sharpener.of(weights, frames, device, self.kept and self.kept / "sharpened")
+        weights, departed = self._keeper.trained("sharpener", made_of, folded, names, train)
+        return Sharpener.of(weights, frames, device, self.kept and self.kept / "sharpened", departed)
 
     def sharpened(self, dataset: Dataset, entries: list[Entry], workers: Workers) -> list[Entry]:
         if not self.sharpener:

@@ -2,7 +2,7 @@
 
 import zlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from lederr.detectors.candidates import Scope
+from lederr.detectors.keeping import Departed
 from lederr.detectors.sharpening.frames import Frames, Planes, fold_of, planes_of, sight
 from lederr.detectors.sharpening.network import Network
 from lederr.structures import VOID, Entry, Layer, Sample
@@ -21,7 +22,7 @@ from lederr.structures.studied import image_key
 from lederr.support.device import pick_device
 from lederr.support.files import prune
 from lederr.support.seeds import digest
-from lederr.support.shards import read_shard, write_shard
+from lederr.support.shards import offer_shard, read_shard
 from lederr.support.weights import Weights, with_weights
 
 _CLAIMED = 0.25  # the total probability under which the reference makes no claim
@@ -56,9 +57,17 @@ class Sharpener:
     seed: int
     device: str
     kept: Path | None = None  # a folder for the training frames' results, which the audit and the next need again
+    departed: Departed = field(default_factory=Departed)
 
     @classmethod
-    def of(cls, weights: Sequence[Weights], frames: Frames, device: str, kept: Path | None = None) -> "Sharpener":
+    def of(
+        cls,
+        weights: Sequence[Weights],
+        frames: Frames,
+        device: str,
+        kept: Path | None = None,
+        departed: Departed | None = None,
+    ) -> "Sharpener":
         """Under `kept`, what other weights left is removed."""
         own = kept and kept / digest(values for network in weights for values in network.values())[:16]
         if kept and own:
@@ -71,6 +80,7 @@ class Sharpener:
             frames.seed,
             device,
             own,
+            departed or Departed(),
         )
 
     def __call__(self, entry: Entry, keep: bool = False) -> Entry:
@@ -84,16 +94,17 @@ class Sharpener:
         known = [channel.get(names[one], channel.get(names[one].casefold(), -1)) for one in classes]
         origin = identity(sample, names)
         path = self.kept and self.kept / f"{digest([origin, image_key(entry.image), names, classes])[:24]}.shard"
-        if path and (stored := read_shard(path)):
-            return Entry(entry.image, entry.labels, Sharpened(*stored))
+        if path and (stored := read_shard(path)) and stored[0] == _checksum(sample):
+            return Entry(entry.image, entry.labels, Sharpened(*stored[1:]))
         if -1 in known or (seen := sight(sample, classes)) is None:
             return entry
-        network = self.networks[fold_of(origin, self.seed, len(self.networks))].to(pick_device(self.device))
+        fold = self.departed.fold_of(entry.image, fold_of(origin, self.seed, len(self.networks)))
+        network = self.networks[fold].to(pick_device(self.device))
         planes = np.zeros((len(names), *seen[1].shape[1:]), np.uint8)
         planes[classes] = _sharpened(network, *seen, known)
         fields = zlib.compress(planes, 1), planes.shape, sample.image.shape, origin
         if path and keep:
-            write_shard(path, fields)
+            offer_shard(path, (_checksum(sample), *fields))
         return Entry(entry.image, entry.labels, Sharpened(*fields))
 
     def sample(self, sample: Sample) -> Sample:
@@ -119,6 +130,13 @@ class Sharpener:
         for network, weights in zip(networks, state["weights"], strict=True):
             network.load_state_dict(weights)
         return cls(networks, state["channels"], scope, 0, device)
+
+
+def _checksum(sample: Sample) -> int:
+    """Of the whole prediction. Its `identity` takes only a part, and of a blank one nothing."""
+    seen = sample.prediction
+    assert seen is not None
+    return zlib.crc32(np.ascontiguousarray(seen.class_map if seen.probabilities is None else seen.probabilities).data)
 
 
 @torch.inference_mode()
