@@ -287,3 +287,24 @@ def test_nothing_is_removed_through_a_link(tmp_path, regions_of, link):
     (tmp_path / "saved" / link).symlink_to(tmp_path / "mine")
     assert all(regions_of())
     assert all(file.exists() for file in files)
+
+
+def test_features_that_were_cut_short_are_made_again(tmp_path, regions_of):
+    whole = regions_of()
+    (tmp_path / "saved/self.json").unlink()
+    for size, file in zip((0, 200), (tmp_path / "saved").rglob("*.features.npy"), strict=False):
+        file.write_bytes(file.read_bytes()[:size])
+    assert regions_of() == whole
+
+
+def test_a_head_is_not_joined_by_one_of_other_folds(tmp_path, few, read, regions_of, monkeypatch):
+    """In a large dataset, an image can leave without the plan's knowledge."""
+    from lederr.references.selftrained import plan
+
+    monkeypatch.setattr(plan, "_WITNESSES", 1)
+    regions_of()
+    (tmp_path / "saved/self.json").unlink()
+    min((tmp_path / "saved").rglob("heads/*.shard")).unlink()
+    second = plan._by_content(read(few.labels, images=few.images), 0)[1].image.id
+    edit(few.labels, lambda document: document.update(images=[x for x in document["images"] if x["id"] != second]))
+    assert all(regions_of())

@@ -32,7 +32,12 @@ class StoredImage:
         return [self._file("pixels"), self._file("features")]
 
     def exists(self) -> bool:
-        return all(map(Path.exists, self.files))
+        """A file that was cut short counts as absent."""
+        try:
+            self.load()
+        except (OSError, ValueError, EOFError):
+            return False
+        return True
 
     def save(self, view: WorkingImage) -> None:
         for part, array in (("pixels", view.pixels), ("features", view.features)):
