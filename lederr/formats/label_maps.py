@@ -165,10 +165,12 @@ def holds_masks(reading: Reading) -> bool:
 
 
 def holds_named_masks(reading: Reading) -> bool:
-    """In a folder of their own beside the images' folder, or each beside its image."""
+    """In a folder of their own beside the images' folder, each beside its image, or named by the task."""
     if reading.options.task is Task.BOXES or not holds_masks(reading):
         return False
     folder, images = _layout(reading.path, reading.options.task is Task.INSTANCES)
+    if reading.options.task is Task.SEMANTIC and not all(map(is_photo, spread(mask_files(folder), 8))):
+        return True
     return bool(mask_files(folder) if images else _marked(reading.files_ending(*IMAGE_SUFFIXES)))
 
 

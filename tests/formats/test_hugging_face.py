@@ -6,8 +6,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
+from lederr.formats import write_labels
 from lederr.formats.images import read_image
-from lederr.structures import Region
+from lederr.structures import Layer, Region
 from lederr.support.errors import InputError
 from tests.formats import tool_builders as tools
 from tests.formats.builders import HEIGHT, NAMES, WIDTH, causes, put, read, says, scene, xywh
@@ -108,3 +109,12 @@ def test_parquet_without_boxes_cut_short_or_without_pyarrow_is_refused(tmp_path,
     monkeypatch.setattr("lederr.support.errors.find_spec", lambda module: None)
     with pytest.raises(InputError, match=r"needs pyarrow.*\[parquet\]"):
         read(file)
+
+
+def test_a_fix_reaches_parquet_objects_that_hold_bytes(tmp_path):
+    objects = {"bbox": [[5, 5, 20, 20], [40, 40, 30, 9]], "category": ["cat", "dog"], "mask": [b"one", b"other"]}
+    row = {"file_name": "a.jpg", "width": WIDTH, "height": HEIGHT, "objects": objects}
+    pq.write_table(pa.Table.from_pylist([row]), tmp_path / "train.parquet")
+    [entry] = (dataset := read(tmp_path / "train.parquet")).entries
+    out = write_labels(dataset, [(entry, Layer(entry.labels.load().regions[1:]))], tmp_path / "fixed.parquet")
+    assert pq.read_table(out).to_pylist() == [row | {"objects": {key: own[1:] for key, own in objects.items()}}]

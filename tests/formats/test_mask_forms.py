@@ -142,3 +142,12 @@ def test_yolo_keypoints_without_kpt_shape_are_never_polygons(each, ending, count
         put(tmp_path / f"{stem}.txt", "".join(rows))
     dataset = read(tmp_path)
     assert (dataset.task, make.objects(dataset)) == ("boxes", scene()) and says(dataset, "keypoints")
+
+
+def test_masks_that_the_task_names_are_read_though_a_tools_file_lies_among_them(tmp_path):
+    put(tmp_path / "a.png", MAP)
+    (tmp_path / "boxes.csv").write_text("filename,class,xmin,ymin,xmax,ymax\na.png,cat,5,5,20,20\n")
+    assert read(tmp_path, task="semantic").format == "label_maps"
+    put(tmp_path / "a.png", PHOTO)
+    with pytest.raises(InputError, match="CSV labels serve"):
+        read(tmp_path, task="semantic")

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from lederr.formats.coco import document as coco_document
 from lederr.formats.predictions import long_results
 from lederr.structures import VOID
 from lederr.structures.masks import rle_of
@@ -256,6 +257,12 @@ def test_json_in_no_known_form_is_refused_with_its_keys(load, dataset, tmp_path)
         put(tmp_path / "run" / f"{stem}.json", {"shapes": []})
     with pytest.raises(InputError, match=r"img0\.json: holds no predictions in a known form, but the keys 'shapes'"):
         predict(tmp_path / "run", dataset)
+
+
+def test_long_json_is_not_taken_for_coco_for_its_length(load, monkeypatch):
+    monkeypatch.setattr(coco_document, "BYTES_DECODED_AT_ONCE", 0)
+    with pytest.raises(InputError, match="holds the keys 'mAP'"):
+        load({"mAP": 0.5})
 
 
 def class_maps(source):

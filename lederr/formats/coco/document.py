@@ -119,7 +119,8 @@ def _decoded(data: bytes, source: Path | str) -> Document | Sequence[CocoLabel]:
 
     if isinstance(found := _LONG_DECODER.decode(data), list):
         return lazily(found, CocoResult)
-    return Document(found.images, lazily(found.annotations or (), CocoLabel), found.categories)
+    annotations = None if found.annotations is None else lazily(found.annotations, CocoLabel)
+    return Document(found.images, annotations, found.categories)
 
 
 def _records(items: list[Any]) -> list[dict[str, Any]]:

@@ -104,6 +104,11 @@ def _class_labels(feature: Any, key: str, is_named: bool) -> Iterator[list[str]]
         yield from _class_labels(part, key, is_named or name == key)
 
 
+def _is_picture(kind: Any) -> bool:
+    """Bytes, alone or with their path. Objects may hold some too, as their masks."""
+    return str(kind).endswith("binary") or str(kind).startswith("struct<bytes:")
+
+
 def _rewrite_parquet(file: Path, edit: Edit, target: Path) -> None:
     """With the same schema, metadata, row groups and compression. Only the changed columns pass through Python."""
     with _parquet(file) as parquet, target.open("wb") as stream:
@@ -115,7 +120,7 @@ def _rewrite_parquet(file: Path, edit: Edit, target: Path) -> None:
         with pq.ParquetWriter(stream, schema, compression=codec) as writer:
             for group in range(parquet.num_row_groups):
                 table = parquet.read_row_group(group, use_threads=False)
-                rows = table.select([field.name for field in schema if "binary" not in str(field.type)]).to_pylist()
+                rows = table.select([field.name for field in schema if not _is_picture(field.type)]).to_pylist()
                 edited = [edit(number, row) for number, row in enumerate(rows, first)]
                 pairs = zip(rows, edited, strict=True)
                 for name in {name for row, new in pairs for name in row if new[name] is not row[name]}:
