@@ -19,7 +19,7 @@ from lederr.audits.evidence import Evidence, read_evidence
 from lederr.audits.first_release import FirstRelease
 from lederr.audits.inputs import Inputs, labels_hash
 from lederr.audits.records import Record, Seen, is_drawn
-from lederr.audits.same_claim import repeat_in
+from lederr.audits.same_claim import Repeats
 from lederr.audits.sample_json import read_sample, write_sample
 from lederr.audits.verdicts import VerdictLog, VerdictReader, append_verdicts
 from lederr.config import Config, load_config
@@ -283,7 +283,11 @@ class Audit:
         """No audit has tied a verdict to its finding if it came later, as from a review that was left open."""
         if is_drawn(key) or self.has_followed(key) or (seen := seen_in_lines(log, key)) is None:
             return key
-        return repeat_in(self.report, seen, self.class_names) or key
+        return self._repeats.key_for(seen) or key
+
+    @cached_property
+    def _repeats(self) -> Repeats:
+        return Repeats(self.report, self.class_names)
 
     def stored(self, key: str) -> Seen | None:
         """What was judged under `key` before the latest audit."""

@@ -19,9 +19,10 @@ from lederr.audits.records import ImageRecord, Record, Seen, is_drawn, to_annota
 from lederr.audits.same_claim import is_same_claim, twins_of
 from lederr.fixes.edits import overlap
 from lederr.fixes.plan import Approval, Care, fix_image, standings
-from lederr.fixes.standing import CHANGED, DONE, NEAR, ON_IT, Obstacle, map_is_intact
+from lederr.fixes.standing import CHANGED, DONE, NEAR, ON_IT, Objects, Obstacle, map_is_intact
 from lederr.structures import Dataset, Finding, Kind, Layer, Ranked
 from lederr.structures.masks import Shape, crop_of
+from lederr.structures.nearby import Places, findings_near
 from lederr.structures.verdict import Verdict, settle
 from lederr.support.lazy import mapped
 from lederr.support.progress import track
@@ -49,8 +50,9 @@ def carry_over(earlier: Audit, dataset: Dataset, ranked: Draft, min_area: int) -
         entry = dataset.entries[index]
         done = _check(here, follower, readable_labels(entry), entry.image.shape)
         items = {position: ranked[position] for position in positions[index]}
-        for position, item in items.items():
-            if (changed := _after(item, done)) is not item:
+        made = findings_near([item.finding for item in items.values()], _touched(done, entry.image.shape))
+        for (position, item), near in zip(items.items(), made, strict=True):
+            if (changed := _after(item, [done[at] for at in near])) is not item:
                 items[position] = ranked[position] = changed
         heirs |= _heirs(here, items, follower)
     for one in followed:
@@ -112,7 +114,9 @@ def _is_taken_back(one: Followed) -> bool:
 def _check(here: Sequence[Followed], follower: Follower, labels: Layer, shape: Shape) -> list[Approval]:
     """Note each claim's obstacle, if these labels give it one. Returns the accepted fixes that are done."""
     accepted: list[tuple[Followed, Approval]] = []
-    for one in here:
+    findings = [one.finding for one in here if one.finding]
+    around = Objects(shape, max(map(follower.slack, here))).around(findings, labels.regions)
+    for one, near in zip(here, around, strict=True):
         assert one.finding is not None
         if accepts := _accepts(one):
             approval = follower.approval(one, accepts[-1].edit)
@@ -122,11 +126,16 @@ def _check(here: Sequence[Followed], follower: Follower, labels: Layer, shape: S
                 one.obstacle = approval
         elif labels.class_map is not None:
             one.obstacle = None if map_is_intact(one.finding, labels.class_map, follower.slack(one)) else CHANGED
-        elif one.finding.label and not follower.objects(one).alike(one.finding, labels.regions):
+        elif one.finding.label and not follower.objects(one).alike(one.finding, near):
             one.obstacle = CHANGED
     for (one, _), result in zip(accepted, standings([fix for _, fix in accepted], labels, shape, ON_IT), strict=True):
         one.obstacle = result if isinstance(result, Obstacle) else None
     return [approval for one, approval in accepted if one.obstacle == DONE]
+
+
+def _touched(done: Sequence[Approval], shape: Shape) -> list[Finding]:
+    """Findings that cover what each fix changed, with its edit."""
+    return [fix.finding if fix.finding.paint else fix.mended(shape) for fix in done]
 
 
 def _after(item: Ranked, done: Sequence[Approval]) -> Ranked:
@@ -155,20 +164,22 @@ def _after(item: Ranked, done: Sequence[Approval]) -> Ranked:
 
 def _heirs(here: Sequence[Followed], items: dict[int, Ranked], follower: Follower) -> dict[int, Followed]:
     """For the positions of some findings, the claim that each makes again. One to one, the closest first."""
-    pairs = []
+    pairs, listed = [], list(items.items())
+    places = Places.of_findings([item.finding for _, item in listed])
     for number, one in enumerate(here):
         if (seen := one.finding) is None or one.obstacle or one.is_unflagged or _is_taken_back(one):
             continue
-        for position, item in items.items():
+        for position, item in map(listed.__getitem__, places.near(seen)):
             # A label that was right alone may be wrong once it has a double.
             is_settled = _accepts(one) or seen.context is None or twins_of(item.finding) <= twins_of(seen)
             if is_settled and is_same_claim(seen, item.finding, follower.objects(one)):
                 closeness = overlap(seen.outcome, item.finding.outcome, item.image.shape)
                 pairs.append((item.key not in one.claim.keys, -closeness, not one.votes, position, number))
-    heirs: dict[int, int] = {}
+    heirs, taken = dict[int, int](), set[int]()
     for *_, position, number in sorted(pairs):
-        if position not in heirs and number not in heirs.values():
+        if position not in heirs and number not in taken:
             heirs[position] = number
+            taken.add(number)
     return {position: here[number] for position, number in heirs.items()}
 
 

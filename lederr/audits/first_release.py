@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Callable
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from lederr.audits.recognition import describe_image, in_shares, landmarks, namesakes, readable_labels
+from lederr.audits.recognition import NearbyLabels, describe_image, in_shares, landmarks, namesakes
 from lederr.audits.records import ImageRecord, Record, class_indices, context_record
 from lederr.fixes.standing import Objects, with_context
 from lederr.formats import read_labels
@@ -33,22 +33,32 @@ class FirstRelease:
         self._audited = namesakes(self._labels) if self._labels and audit.has_audited(self._labels) else None
         self._log = audit.latest_changes() or {}
         self._applied = {change["key"] for change in self._log.get("changes", ())}
+        self._read: dict[int, Entry] = {}  # by its `id`
+        self._labels_by_id = lru_cache(8)(lambda own: NearbyLabels(self._read[own]))
+
+    def _labels_of(self, entry: Entry) -> NearbyLabels:
+        self._read[id(entry)] = entry
+        return self._labels_by_id(id(entry))
 
     def completed(self, image: ImageRecord, record: Record) -> tuple[ImageRecord, Record]:
         audit, entry = self._audit, self._audited(image) if self._audited else None
         if self._labels and entry and entry.image.shape == image.shape:
             names = self._labels.classes.names
             finding = record.finding(class_indices(names))
-            context = with_context([finding], labels := readable_labels(entry), image.shape)[0].context
+            labels = self._labels_of(entry)
+            context = with_context([finding], labels.around(finding), image.shape)[0].context
             if record.image_number not in self._images:
-                self._images[record.image_number] = describe_image(entry.image, labels, audit.options.min_area)
+                self._images[record.image_number] = describe_image(entry.image, labels.layer, audit.options.min_area)
             image = self._images[record.image_number]
             if context and finding.label and record.key in self._applied and self._audited_the_output():
                 # The fix was made, and its key has passed to the label's twin.
                 context = replace(context, neighbours=(*context.neighbours, finding.region), copies=context.copies + 1)
         else:
             names = tuple(audit.class_names)
-            image = replace(image, landmarks=landmarks(in_shares(self._flagged[str(image.file_name)], image.shape)))
+            if record.image_number not in self._images:
+                flagged = in_shares(self._flagged[str(image.file_name)], image.shape)
+                self._images[record.image_number] = replace(image, landmarks=landmarks(flagged))
+            image = self._images[record.image_number]
             context = self._twins(image, record, record.finding(class_indices(names)))
         return image, replace(record, context=context and context_record(context, names))
 
@@ -64,7 +74,7 @@ class FirstRelease:
             return None
         if record.key in self._applied and self._output and (entry := self._output[1](image)):
             there = record.finding(class_indices(self._output[0].classes.names))
-            if twins := len(Objects(image.shape).alike(there, readable_labels(entry).regions)):
+            if twins := len(Objects(image.shape).alike(there, self._labels_of(entry).around(there).regions)):
                 return Context((finding.region,) * twins, 1 + twins)
         return Context((finding.region,), 0) if finding.reason.startswith(_REASON_OF_A_DOUBLE) else None
 

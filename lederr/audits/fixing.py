@@ -16,6 +16,7 @@ from lederr.fixes.standing import Obstacle
 from lederr.structures import Dataset, Entry, Finding, Layer, Task
 from lederr.structures.boxes import to_xywh
 from lederr.structures.finding import class_name
+from lederr.structures.nearby import Places
 from lederr.structures.ranking import FindingTable, Variety
 from lederr.structures.verdict import Edit, Verdict, settle
 from lederr.support.errors import InputError
@@ -111,9 +112,12 @@ class Fixer:
             # A verdict that came after the latest audit is not tied to its finding yet.
             doubted: dict[int, list[Followed]] = defaultdict(list)
             for one in followed:
-                doubted[one.index] += [one] * any(line.verdict is not Verdict.ACCEPT for line in one.votes.values())
+                if one.finding and any(line.verdict is not Verdict.ACCEPT for line in one.votes.values()):
+                    doubted[one.index].append(one)
+            places = {at: Places.of_findings([x.finding for x in own if x.finding]) for at, own in doubted.items()}
             for one in (follower.unjudged(key) for key in sure if key not in judged):
-                if not any(follower.are_one(other, one) for other in doubted[one.index]):
+                near = places[one.index].near(one.finding) if one.finding and one.index in places else []
+                if not any(follower.are_one(doubted[one.index][at], one) for at in near):
                     yield one, None
 
     def _note(self, one: Followed, approval: Approval, fix: Finding) -> None:

@@ -4,12 +4,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 
 from lederr.audits.audit import Audit
 from lederr.audits.claims import Claim
-from lederr.audits.recognition import ImageFinder, class_changes, in_shares, readable_labels
+from lederr.audits.recognition import ImageFinder, NearbyLabels, class_changes, in_shares
 from lederr.audits.records import UNFLAGGED, ImageRecord, Seen, class_indices, is_drawn
 from lederr.audits.same_claim import is_repeat
 from lederr.audits.verdicts import VerdictLog
@@ -20,6 +20,7 @@ from lederr.formats import is_left_out
 from lederr.structures import VOID, Box, Dataset, Finding, Task
 from lederr.structures.boxes import from_xywh
 from lederr.structures.finding import class_name
+from lederr.structures.nearby import findings_near
 from lederr.structures.verdict import Edit, Verdict, Votes
 
 _WITNESSES = 1000
@@ -73,11 +74,11 @@ class Follower:
                 corners = [*map(from_xywh, boxes), *_edited_boxes(one.votes, seen.image)]
                 self._fixed[seen.image.file_name] += in_shares(corners, seen.image.shape).tolist()
         kept: list[Followed] = []
-        by_image: dict[int, list[int]] = defaultdict(list)
-        for one in map(self._placed, followed):
-            at = next((at for at in by_image[one.index] if self.are_one(kept[at], one)), None)
+        homes: list[int] = []  # for each claim so far: where it went in `kept`
+        for one, near in zip(followed, _earlier_nearby([*map(self._placed, followed)]), strict=True):
+            at = next((at for at in sorted({homes[other] for other in near}) if self.are_one(kept[at], one)), None)
+            homes.append(len(kept) if at is None else at)
             if at is None:
-                by_image[one.index] += [len(kept)] * (one.finding is not None)
                 kept.append(one)
             else:
                 first, second = kept[at].claim, one.claim
@@ -139,12 +140,13 @@ class Follower:
     def _witnesses(self) -> Iterator[tuple[str, str | None]]:
         """The class of some labels that the audit flagged, and that of the label with their shape now."""
         report, names = self._audit.report, self.dataset.classes.names
+        labels_of = lru_cache(8)(lambda index: NearbyLabels(self.dataset.entries[index]))
         for record in islice((record for record in report.records if record.given), _WITNESSES):
             image = report.images[record.image_number]
             if record.given is None or (index := self._index_of(image, is_ours=True)) is None:
                 continue
             entry = self.dataset.entries[index]
-            finding, labels = resized(record.finding({}), image.shape, entry.image.shape), readable_labels(entry)
+            labels = labels_of(index).around(finding := resized(record.finding({}), image.shape, entry.image.shape))
             if labels.class_map is not None:
                 beneath = map_context(finding, labels.class_map).beneath
                 present = [class_name(max(beneath, key=beneath.__getitem__, default=VOID), names)]
@@ -224,6 +226,20 @@ class Follower:
         if is_drawn(first.key) or is_drawn(second.key):  # rejecting a poor suggestion must not take a drawing back
             return False
         return is_repeat(one, other, self.objects(first))
+
+
+def _earlier_nearby(followed: Sequence[Followed]) -> list[Sequence[int]]:
+    """For each, the positions of those before it that it may be one with."""
+    by_image: dict[int, dict[int, Finding]] = defaultdict(dict)
+    for at, one in enumerate(followed):
+        if one.finding:
+            by_image[one.index][at] = one.finding
+    earlier: list[Sequence[int]] = [()] * len(followed)
+    for here in (here for here in by_image.values() if len(here) > 1):
+        positions, findings = list(here), list(here.values())
+        for at, near in zip(positions, findings_near(findings, findings), strict=True):
+            earlier[at] = [positions[other] for other in near if positions[other] < at]
+    return earlier
 
 
 def _edited_boxes(votes: Votes, image: ImageRecord) -> Iterator[Box]:

@@ -10,10 +10,11 @@ import numpy as np
 from lederr.audits.records import ImageRecord
 from lederr.estimates.labels import ImageLabels
 from lederr.formats.names import folded, spread
-from lederr.structures import Box, Dataset, Entry, ImageInfo, Layer
+from lederr.structures import Box, Dataset, Entry, Finding, ImageInfo, Layer
 from lederr.structures.boxes import Floats, areas, box_array
 from lederr.structures.dataset import image_stem
 from lederr.structures.masks import Shape
+from lederr.structures.nearby import Places
 from lederr.support.errors import InputError
 from lederr.support.files import content_hash
 from lederr.support.progress import track
@@ -178,6 +179,17 @@ def readable_labels(entry: Entry) -> Layer:
         return entry.labels.load()
     except InputError:
         return Layer()
+
+
+class NearbyLabels:
+    """An entry's labels, read once for many findings."""
+
+    def __init__(self, entry: Entry) -> None:
+        self.layer = readable_labels(entry)
+        self._places = Places.of_regions(self.layer.regions)
+
+    def around(self, finding: Finding) -> Layer:
+        return Layer(tuple(self.layer.regions[at] for at in self._places.near(finding)), self.layer.class_map)
 
 
 def _grouped(values: Iterable[str]) -> dict[str, list[int]]:

@@ -1,12 +1,14 @@
 """Whether findings of two audits make one claim."""
 
 from collections.abc import Sequence
+from functools import lru_cache, partial
 
 from lederr.audits.errors_json import ErrorReport
-from lederr.audits.records import UNFLAGGED, Seen, class_indices
+from lederr.audits.records import UNFLAGGED, Record, Seen, class_indices
 from lederr.fixes.edits import overlap
 from lederr.fixes.standing import NEAR, Objects
 from lederr.structures import Finding
+from lederr.structures.nearby import Places
 
 
 def is_same_claim(first: Finding, second: Finding, objects: Objects) -> bool:
@@ -34,14 +36,27 @@ def twins_of(finding: Finding) -> int:
     return sum(one.category == finding.region.category for one in neighbours)
 
 
-def repeat_in(report: ErrorReport, seen: Seen, names: Sequence[str]) -> str | None:
-    """The key of the finding that repeats what was `seen` in another audit, of an image that is as it was."""
-    if seen.audit == report.ranking_hash[:12] or seen.claim.kind == UNFLAGGED:
+class Repeats:
+    """Finds the findings of a `report` that repeat what was seen in another audit."""
+
+    def __init__(self, report: ErrorReport, names: Sequence[str]) -> None:
+        self._report, self._indices = report, class_indices(names)
+        self._in_images_named = lru_cache(8)(partial(_findings_in, report, self._indices))
+
+    def key_for(self, seen: Seen) -> str | None:
+        """Only in an image that is as it was."""
+        report = self._report
+        if seen.audit == report.ranking_hash[:12] or seen.claim.kind == UNFLAGGED:
+            return None
+        judged, (records, places) = seen.claim.finding(self._indices), self._in_images_named(str(seen.image.file_name))
+        for record in map(records.__getitem__, places.near(judged)):
+            image = report.images[record.image_number]
+            is_same_image = (image.shape, image.sha256) == (seen.image.shape, seen.image.sha256)
+            if is_same_image and is_repeat(judged, record.finding(self._indices), Objects(image.shape)):
+                return record.key
         return None
-    indices, objects = class_indices(names), Objects(seen.image.shape)
-    for record in report.in_images_named(str(seen.image.file_name)):
-        image = report.images[record.image_number]
-        is_same_image = (image.shape, image.sha256) == (seen.image.shape, seen.image.sha256)
-        if is_same_image and is_repeat(seen.claim.finding(indices), record.finding(indices), objects):
-            return record.key
-    return None
+
+
+def _findings_in(report: ErrorReport, indices: dict[str | None, int], name: str) -> tuple[list[Record], Places]:
+    records = list(report.in_images_named(name))
+    return records, Places.of_findings([record.finding(indices) for record in records])

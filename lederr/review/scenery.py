@@ -96,7 +96,8 @@ class Scenery:
 
     def own_label(self, key: str, layer: Layer) -> Region | None:
         item = self.item(key, self.labels().names)
-        alike = Objects(item.image.shape).alike(item.finding, layer.regions)
+        objects = Objects(item.image.shape)
+        alike = objects.alike(item.finding, *objects.around([item.finding], layer.regions))
         return max(alike, key=lambda label: label.place == item.finding.region.place, default=None)
 
     def all_labels(self, number: int) -> list[Json]:

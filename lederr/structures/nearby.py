@@ -1,6 +1,7 @@
 """What lies near each of an image's findings, so that none has to be compared with everything."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -18,6 +19,26 @@ def regions_near(findings: Sequence[Finding], regions: Sequence[Region], margin:
 def findings_near(findings: Sequence[Finding], others: Sequence[Finding]) -> list[list[int]]:
     """The same for the `others` that it may touch."""
     return box_pairs(_extents(findings, 1), _extents(others, 1)).by_row(len(findings))
+
+
+@dataclass(frozen=True, eq=False)
+class Places:
+    """For findings that are asked about one at a time."""
+
+    sides: Floats  # (4, N)
+
+    @classmethod
+    def of_regions(cls, regions: Sequence[Region]) -> "Places":
+        return cls(box_array(regions).T.copy())
+
+    @classmethod
+    def of_findings(cls, findings: Sequence[Finding]) -> "Places":
+        return cls(_extents(findings, 1).T.copy())
+
+    def near(self, finding: Finding) -> list[int]:
+        """The positions of those within a pixel of it."""
+        (left, top, right, bottom), [own] = self.sides, _extents([finding], 1)
+        return np.flatnonzero((left <= own[2]) & (top <= own[3]) & (right >= own[0]) & (bottom >= own[1])).tolist()
 
 
 def _extents(findings: Sequence[Finding], margin: float) -> Floats:

@@ -6,10 +6,12 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from msgspec.structs import replace as replace_fields
 from pycocotools import mask as coco_mask
 from scipy.optimize import linear_sum_assignment
 
 import lederr
+from lederr.audits import carrying, first_release, following, recognition, same_claim
 from lederr.benchmarks.shapes import SHAPES
 from lederr.config import load_config
 from lederr.detectors.candidates import Scope
@@ -30,7 +32,9 @@ from lederr.structures import Classes, Finding, Kind, Region
 from lederr.structures.boxes import box_array
 from lederr.structures.masks import crop_of
 from lederr.structures.overlap import box_iou
+from lederr.structures.verdict import Judgement, Verdict
 from lederr.support.workers import Workers
+from tests.detectors.boxes import coco, results
 
 OPTIONS = load_config([]).section("data", DataOptions)
 CROWD = 1500
@@ -95,6 +99,58 @@ def test_a_fix_looks_only_at_the_labels_near_it(crowd_findings, monkeypatch):
     _, results = fix_image(approvals, sample.labels, sample.image.shape, 0.7)
     assert sum(isinstance(result, Finding) for result in results) > 250
     assert len(distances) + sum(len(labels) for _, labels in overlaps) < 30 * len(approvals)
+
+
+@pytest.fixture
+def judged_crowd(tmp_path):
+    """An image with 150 labels of the wrong class: its audit, verdicts on most of them, and a way to audit again."""
+    rows = [(1, ("cat", "dog")[x < 300], (x, y, 16, 16)) for x in range(0, 600, 20) for y in range(0, 400, 20)]
+    seen = [
+        (1, name if x % 40 or y % 40 else {"cat": "dog", "dog": "cat"}[name], box)
+        for _, name, box in rows
+        for x, y in [box[:2]]
+    ]
+    (tmp_path / "labels.json").write_text(json.dumps(coco(rows)))
+    (tmp_path / "seen.json").write_text(json.dumps(results(seen)))
+    options = {"predictions": tmp_path / "seen.json", "detector": "difference", "out": tmp_path / "out"}
+    overrides = ["report.top=0", "data.trust_predictions=true", "data.unpredicted=empty"]
+
+    def audit(labels="labels.json"):
+        return lederr.audit(tmp_path / labels, overrides=overrides, **options)
+
+    keys = [one["key"] for one in audit().findings if one["kind"] == "wrong_class"]
+    assert len(keys) == 150
+    verdicts = [Judgement(key, "ada", (Verdict.ACCEPT, Verdict.REJECT)[at % 2]) for at, key in enumerate(keys[:120])]
+    return lederr.Audit(tmp_path / "out"), verdicts, audit
+
+
+def test_a_verdict_meets_only_what_lies_near_it(judged_crowd, tmp_path, monkeypatch):
+    opened, verdicts, audit = judged_crowd
+    opened.append(verdicts)
+    spied = (standing, "_distance"), (carrying, "overlap"), (carrying, "is_same_claim"), (following.Follower, "are_one")
+    calls = [calls_of(*one, monkeypatch) for one in spied]
+    lederr.fix(opened.path, out=tmp_path / "all.json", min_score=0)
+    lederr.fix(opened.path, out=tmp_path / "fixed.json")
+    assert audit("fixed.json").summary["verdicts"] == {"carried": 120, "done": 60, "lost": []}
+    assert max(map(len, calls)) < 12 * len(verdicts)
+
+
+def test_so_does_one_from_a_review_that_was_left_open(judged_crowd, monkeypatch):
+    opened, verdicts, _ = judged_crowd
+    seen = [replace_fields(opened.seen(one.finding), audit="earlier") for one in verdicts]
+    calls, repeats = calls_of(same_claim, "is_repeat", monkeypatch), opened._repeats
+    assert [repeats.key_for(one) for one in seen] == [one.finding for one in verdicts]
+    assert len(calls) < 4 * len(verdicts)
+
+
+def test_the_first_releases_findings_read_their_image_once(judged_crowd, monkeypatch):
+    opened, verdicts, _ = judged_crowd
+    reads, contexts = (
+        calls_of(*x, monkeypatch) for x in ((recognition, "readable_labels"), (first_release, "with_context"))
+    )
+    for record in (opened.record(one.finding) for one in verdicts):
+        assert opened._first_release.completed(opened.report.images[0], record)[1].context == record.context
+    assert len(reads) == max(len(labels.regions) for _, labels, _ in contexts) == 1
 
 
 def test_a_rule_meets_only_the_findings_near_it(crowd_findings, monkeypatch):
