@@ -74,9 +74,11 @@ class Bulk:
     def read(self, start: int, end: int) -> bytes:
         if isinstance(self.home, bytes):
             return self.home[start:end]
-        with self.home[0].open("rb") as stream:
+        with suppress(OSError), self.home[0].open("rb") as stream:
             stream.seek(self.home[1] + start)
-            return stream.read(end - start)
+            if len(content := stream.read(end - start)) == end - start:
+                return content
+        raise InputError(self.home[0], "was removed or changed while this run needed it; run again")
 
 
 def kept(path: Path, compute: Callable[[], T]) -> T:
@@ -104,6 +106,12 @@ def write_shard(path: Path, result: object) -> None:
             file.write(bulk.read(0, len(bulk)))
     for bulk, offset in zip(pickler.bulks, offsets, strict=True):
         bulk.home = path, offset
+
+
+def offer_shard(path: Path, result: object) -> None:
+    """For a result that only saves a later run time. Failing to store it must not pass for a fault of its image."""
+    with suppress(InputError):
+        write_shard(path, result)
 
 
 def _is_data(kind: object) -> bool:
