@@ -81,7 +81,9 @@ class Inputs:
             raise InputError(self.folder, "holds an audit of labels in memory, so there is no label file to open")
         images = images or self.images
         with self._with_class_list(options) as listed:
-            dataset = read_labels(self.labels, listed, images if images and images.is_dir() else None, known)
+            dataset = read_labels(
+                self.labels, listed, images if images and images.is_dir() else None, known, self.summary.get("format")
+            )
         # Where the labels name their own classes, one whose last label has gone can come back.
         is_open = self.summary["command"] == "inject" or not dataset.classes.ids
         return replace(dataset, classes=dataset.classes.extended(self.summary["classes"])) if is_open else dataset

@@ -118,8 +118,8 @@ def _numbered_names(lines: list[str]) -> ClassList | None:
         if len(lines) < 2 or not all(matches[1:]) or not (matches[0] or _ID_HEADER.search(lines[0])):
             continue
         listed = _by_id([(row["id"], row["name"]) for row in matches if row])
-        # After a mere space, the number may be part of the name, as in "20 km/h".
-        counts_up = listed and listed.ids in (tuple(range(len(listed.names))), tuple(range(1, len(listed.names) + 1)))
+        # After a mere space, the number may be part of the name, as in "20 km/h" and "1 star".
+        counts_up = listed and listed.ids == tuple(range(len(listed.names)))
         if listed and (counts_up or pattern is not _NUMBERED_ROWS[-1]):
             return listed
     return None

@@ -41,15 +41,22 @@ def images_option(images: Path | None) -> Path | None:
 
 
 def read_labels(
-    path: Path, options: DataOptions, images: Path | None = None, known: Sequence[ImageInfo] = ()
+    path: Path,
+    options: DataOptions,
+    images: Path | None = None,
+    known: Sequence[ImageInfo] = (),
+    former: str | None = None,
 ) -> Dataset:
     """The format and the task are detected. Bad labels become faults; masks are decoded only when loaded.
 
     `known` are the images as an earlier audit recorded them. They stand in for those that have moved since.
+    `former` is the format that it read them in, which wins over any other that fits.
     """
     images = None if known and images and not images.exists() else images_option(images)
     with collector_paused():
-        dataset = read_any(Reading(path=existing(path), options=options, given_images=images, known=known))
+        dataset = read_any(
+            Reading(path=existing(path), options=options, given_images=images, known=known, former=former)
+        )
     check_classes(path, len(dataset.classes))
     return dataset
 

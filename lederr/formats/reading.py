@@ -83,6 +83,7 @@ class Reading(Notes):
     options: DataOptions = field(kw_only=True)
     given_images: Path | None = field(kw_only=True, default=None)
     known: Sequence[ImageInfo] = field(kw_only=True, default=())
+    former: str | None = field(kw_only=True, default=None)  # the format that an earlier audit read them in
     unaudited: list[str] = field(init=False, default_factory=list)
     nominal: bool = field(init=False, default=False)
     folder: ImageFolder | None = field(init=False, default=None)

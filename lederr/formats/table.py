@@ -60,7 +60,11 @@ def _recognised(reading: Reading) -> Format | Path:
     """The format, or the one dataset that lies further in."""
     path = reading.path
     signs = [sign for sign in Sign if (sign is not Sign.FILE) == path.is_dir()]
-    for form, test in ((form, form.signs[sign]) for sign in signs for form in FORMATS if sign in form.signs):
+    tests = [(form, form.signs[sign]) for sign in signs for form in FORMATS if sign in form.signs]
+    # A format that a later release added must not claim an earlier audit's labels.
+    if former := next((form for form, test in tests if form.name == reading.former and test(reading) is True), None):
+        return former
+    for form, test in tests:
         if (found := test(reading)) is True:
             return form
         if found and len(found) > 1:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageFilter
 
+import lederr
 from lederr.formats import write_labels
 from lederr.structures import VOID, Layer, Region
 from lederr.support.errors import InputError
@@ -66,7 +67,9 @@ def test_a_class_list_above_the_masks_is_found_and_numbers_its_names(folder, nam
     assert read(write_labels(dataset, [], tmp_path / "out" / "fixed")).classes == dataset.classes
 
 
-@pytest.mark.parametrize("names", [["20 km/h", "30 km/h"], ["1 euro", "2 euro"], ["class 1", "class 2"]])
+@pytest.mark.parametrize(
+    "names", [["20 km/h", "30 km/h"], ["1 euro", "2 euro"], ["1 star", "2 stars"], ["class 1", "class 2"]]
+)
 def test_a_number_in_a_name_stays(names, tmp_path):
     put(tmp_path / "classes.txt", "\n".join(names))
     assert read(put(tmp_path / "a.png", MAP % 2).parent).classes.names == tuple(names)
@@ -151,3 +154,11 @@ def test_masks_that_the_task_names_are_read_though_a_tools_file_lies_among_them(
     put(tmp_path / "a.png", PHOTO)
     with pytest.raises(InputError, match="CSV labels serve"):
         read(tmp_path, task="semantic")
+
+
+def test_an_audit_keeps_its_format_when_a_tools_file_joins_its_masks(tmp_path):
+    put(tmp_path / "masks/a.png", MAP)
+    lederr.audit(tmp_path / "masks", task="instances", reference="none", out=tmp_path / "audit")
+    put(tmp_path / "masks/boxes.csv", "filename,class,xmin,ymin,xmax,ymax\na.png,cat,5,5,20,20\n")
+    lederr.fix(tmp_path / "audit", out=tmp_path / "fixed")
+    assert (tmp_path / "fixed/a.png").read_bytes() == (tmp_path / "masks/a.png").read_bytes()
