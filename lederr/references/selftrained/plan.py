@@ -29,7 +29,7 @@ SOURCE = "--reference self"
 _PASSES, _STEPS = 1.5, (600, 3600)
 _WITNESSES = 5000  # images whose labels set the scale, and tell how much has changed
 # With the default backbone and head: the arithmetic that takes as long as one token does, and one step.
-_OPERATIONS_A_TOKEN, _OPERATIONS_A_STEP = 4.5e7, 7e9
+_OPERATIONS_A_TOKEN, _OPERATIONS_A_STEP = 5.5e7, 1.05e10
 
 
 @dataclass(frozen=True)
