@@ -132,6 +132,7 @@ def place_detections(matching: Matching, found: ResultTable, clip: bool = True) 
     if unseen:
         matching.tell(f"left out {counted(unseen, 'box')} without area inside the image.")
     order = order[:kept]
+    del raw, scores, found.boxes, found.scores, found.classes  # as large as the rows, and this is the peak of an audit
     outlined = matching.dataset.task is Task.INSTANCES and found.has_outlines
     bounds = np.searchsorted(images[order], np.arange(len(entries) + 1)).tolist()
     seen = found.seen | set(np.flatnonzero(np.diff(starts)).tolist())
@@ -164,7 +165,7 @@ def _scores(matching: Matching, scores: Floats) -> Floats:
     if beyond:
         matching.tell("its scores lie outside 0 to 1, so they are read as logits.")
         return 1 / (1 + np.exp(-np.clip(scores, -30, 30)))
-    return np.clip(scores, 0, 1)
+    return np.clip(scores, 0, 1, out=scores)
 
 
 class _Sample:
