@@ -35,9 +35,9 @@ class Draft:
             table, text = sheet["table"], sheet["text"]
             codes = np.array([*map(self._code, table.varieties)], np.int32)
             own: dict[str, Any] = {"variety": codes[table.variety], "starts": sheet["starts"] + self._add(text)}
-            own |= {"lengths": sheet["lengths"]}
+            own = vars(table) | own | {"lengths": sheet["lengths"]}
             for name, values in grown.items():
-                values += np.asarray(own[name] if name in own else getattr(table, name), _TYPES[name]).tobytes()
+                values += np.asarray(own[name], _TYPES[name]).tobytes()
             self.image_texts += text.read(0, sheet["images_end"]).split(b"\n")[:-1]
         self._columns: dict[str, Any] = {name: np.frombuffer(values, _TYPES[name]) for name, values in grown.items()}
         self.images = mapped(msgspec.json.Decoder(ImageRecord).decode, self.image_texts)

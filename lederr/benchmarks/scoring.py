@@ -10,7 +10,7 @@ from lederr.benchmarks.cases import Case, Errors
 from lederr.benchmarks.peers import Result
 from lederr.evaluation.errors import Match, match_findings
 from lederr.evaluation.leaderboard import Figures
-from lederr.reports.tables import image_scores as chances_of_images
+from lederr.reports.tables import image_scores
 from lederr.structures import Dataset, Entry, Finding, ImageInfo, Kind, Task
 from lederr.structures.boxes import box_array
 from lederr.structures.overlap import box_iou, region_iou
@@ -60,10 +60,10 @@ def score_result(dataset: Dataset, errors: Errors, case: Case, result: Result) -
     if case.corrected is None:
         is_map_peer = result.image_scores is not None and dataset.task is Task.SEMANTIC
         named_right = [match.finding.kind is match.error.kind for match in matches if match.error]
-        image_scores = _image_scores(findings) if result.image_scores is None else result.image_scores
+        by_image = _image_scores(findings) if result.image_scores is None else result.image_scores
         has_error = [any(not error.region.crowd for error in errors[index]) for index in scored]
         row["right kind"] = None if is_map_peer else _percent(named_right)
-        row["image AP"] = 100 * average_precision_score(has_error, [image_scores[index] for index in scored])
+        row["image AP"] = 100 * average_precision_score(has_error, [by_image[index] for index in scored])
         row["good shape"] = _percent(_good_shapes(matches, by_mask))
     likely = matches[: max(sum(score >= _LIKELY for score in _scores(matches)), _LEAST_LIKELY)]
     row |= {"likely": len(likely), "claimed": _percent(_scores(likely)), "real": _percent(hits[: len(likely)])}
@@ -114,4 +114,4 @@ def _by_box(truth: Found, found: Found) -> list[Match]:
 def _image_scores(findings: Sequence[Sequence[Finding]]) -> Sequence[float]:
     scores = np.array([one.score for found in findings for one in found], float)
     images = np.repeat(np.arange(len(findings)), [len(found) for found in findings])
-    return chances_of_images(scores, images, len(findings)).tolist()
+    return image_scores(scores, images, len(findings)).tolist()

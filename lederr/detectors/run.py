@@ -1,6 +1,6 @@
 """Run a detector over a dataset."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from lederr.detectors.base import Detector, batch_size
@@ -99,10 +99,6 @@ def sampling_order(dataset: Dataset, seed: int, workers: Workers) -> list[int]:
     return [predicted[at] for at in order]
 
 
-def placed(dataset: Dataset) -> Lazy[Placed]:
-    return Lazy(len(dataset.entries), lambda at: (at, dataset.entries[at]))
-
-
 def refuse_if_unaudited(dataset: Dataset, order: Sequence[int], faults: dict[int, Fault]) -> None:
     """`faults` are by position. Without an `order`, only the rules ran, on every image."""
     if faults and all(at in faults for at in order or range(len(dataset.entries))):
@@ -119,7 +115,5 @@ def detect(
     def findings(batch: Sequence[Placed]) -> list[list[Finding]]:
         return [one.findings for one in finder(batch)]
 
-    batches: Iterator[list[list[Finding]]] = finder.workers(workers).map(
-        findings, placed(dataset), "Auditing", batch_size(dataset)
-    )
+    batches = finder.workers(workers).map(findings, list(enumerate(dataset.entries)), "Auditing", batch_size(dataset))
     return [found for batch in batches for found in batch]

@@ -53,7 +53,7 @@ def run_reference(
     """Predict the images of `dataset` into `out`. `self` learns from the labels of `training`."""
     if not any(entry.image.path for entry in dataset.entries):
         raise InputError(f"--reference {name}", "needs the images, and none was found; pass --images DIR")
-    made_from = _self_inputs(training, settings, seed) if name == SELF else _model_inputs(name, settings)
+    made_from = _self_inputs(training, settings, seed) if name == SELF else [*_model_inputs(name, settings)]
     images = (image_identity(entry.image) for entry in dataset.entries)
     shared = _METHOD, dataset.task.value, dataset.classes.names, dataset.classes.ids, settings.min_score
     key = first_key = digest(chain(shared, images, made_from))  # as the first release made it
@@ -69,7 +69,7 @@ def run_reference(
         if name == SELF:
             recipe = digest([*shared, training.classes.names, *_self_recipe(settings, seed), settings.self.layers])
             plan = Plan.of(training, recipe, kept_folder(out), settings.self, seed)
-        model = plan.studied.hash if plan else digest([*shared, *_model_inputs(name, settings)])
+        model = plan.studied.hash if plan else digest([*shared, *made_from])
         coverage, earlier = earlier_predictions(out, model, dataset)
         keys = [image_key(entry.image) for entry in dataset.entries]
         reused = {at: earlier[key] for at, key in enumerate(keys) if key in earlier}

@@ -8,11 +8,10 @@ import numpy as np
 
 from lederr.detectors.rcnn.settings import Recipe, TrainJob
 from lederr.references.run import run_reference
+from lederr.references.selftrained.plan import MOST_STEPS_ON_A_CPU
 from lederr.references.store import read_saved
 from lederr.structures import VOID, Dataset, Entry, Layer, Stored, Task
 from lederr.support.progress import say
-
-_MOST_STEPS_ON_A_CPU = 3600
 
 
 def with_made_predictions(split: str, dataset: Dataset, training: Dataset, job: TrainJob, recipe: Recipe) -> Dataset:
@@ -20,7 +19,7 @@ def with_made_predictions(split: str, dataset: Dataset, training: Dataset, job: 
     own, name = job.reference.self, job.reference.model
     # A short trial of the Cascade should not wait hours for its reference.
     most = max(recipe.solver.steps, own.min_steps)
-    on_a_cpu = min(own.max_steps_cpu or _MOST_STEPS_ON_A_CPU, most)
+    on_a_cpu = min(own.max_steps_cpu or MOST_STEPS_ON_A_CPU, most)
     own = replace(own, max_steps_cpu=on_a_cpu, max_steps_gpu=min(own.max_steps_gpu, most))
     own = replace(own, cache=own.cache or job.made_predictions / ".features")  # both splits' heads train on these
     device = job.runtime.device if job.reference.device == "auto" else job.reference.device

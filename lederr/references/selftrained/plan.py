@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass, replace
 from datetime import timedelta
 from pathlib import Path
@@ -26,7 +26,7 @@ from lederr.support.seeds import digest, stable_hash
 from lederr.support.shards import read_shard, write_shard
 
 SOURCE = "--reference self"
-_PASSES, _STEPS = 1.5, (600, 3600)
+_PASSES, _LEAST_CAP, MOST_STEPS_ON_A_CPU = 1.5, 600, 3600
 _WITNESSES = 5000  # images whose labels set the scale, and tell how much has changed
 # With the default backbone and head: the arithmetic that takes as long as one token does, and one step.
 _OPERATIONS_A_TOKEN, _OPERATIONS_A_STEP = 5.5e7, 1.05e10
@@ -48,22 +48,16 @@ class Plan:
             raise InputError(SOURCE, "none of the labels' images was found; say where they are with --label-images")
         taught, sides = set[int](), []
 
-        def studied(entry: Entry) -> list[tuple[int, Sample]]:
-            samples = list(load_readable([entry]))
-            for sample in samples:
+        def witnesses() -> Iterator[tuple[int, Sample]]:
+            for sample in load_readable(entries[:_WITNESSES]):
                 taught.update(region.category for region in sample.labels.regions)
                 sides.append(areas(box_array([one for one in sample.labels.regions if not one.crowd])).clip(0) ** 0.5)
-            return [(0, sample) for sample in samples]
+                yield 0, sample
 
-        now = Studied.of(
-            recipe, (one for entry in entries[:_WITNESSES] for one in studied(entry)), training.classes.names
-        )
+        now = Studied.of(recipe, witnesses(), training.classes.names)
         now = replace(now, recipe=digest([recipe, sorted(taught)]))
-        images, limits = (
-            [entry.image for entry in entries],
-            (settings.object_side, settings.max_zoom, settings.max_pixels),
-        )
-        scale = Scale.choose(images, np.concatenate([[], *sides]), *limits)
+        limits = settings.object_side, settings.max_zoom, settings.max_pixels
+        scale = Scale.choose([entry.image for entry in entries], np.concatenate([[], *sides]), *limits)
         match read_shard(folder / "plan.shard"):
             case (its_recipe, Studied() as before, its_scale) if its_recipe == recipe:
                 plan = cls(entries, before, Scale(*its_scale), folder, settings.folds, seed)
@@ -95,7 +89,7 @@ class Plan:
 def count_steps(shapes: Sequence[Shape], settings: SelfSettings, most: int | None) -> int:
     """By default, training takes about as long as the features do."""
     a_pass = sum(height * width for height, width in shapes) / BATCH_PIXELS
-    most = most or int(np.clip(_PASSES * a_pass, *_STEPS))
+    most = most or int(np.clip(_PASSES * a_pass, _LEAST_CAP, MOST_STEPS_ON_A_CPU))
     return min(max(round(settings.epochs * a_pass), settings.min_steps), most)
 
 
