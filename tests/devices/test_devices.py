@@ -1,4 +1,4 @@
-"""Everything that runs a model, on a pretended second GPU. A tensor that is left on the CPU, or on the first, fails."""
+"""Everything that runs a model: on the machine's GPU, or else on a pretended second one, where a stray tensor fails."""
 
 import contextlib
 from types import SimpleNamespace
@@ -52,9 +52,16 @@ def gpus(monkeypatch):
 
 
 @pytest.fixture
-def only_on_its_gpu(gpus):
-    yield
-    assert gpus.convolved_on == {"cuda:1"}
+def only_on_its_gpu(request):
+    if torch.cuda.is_available():
+        torch.cuda.reset_peak_memory_stats()
+        before = torch.cuda.memory_allocated()
+        yield
+        assert torch.cuda.max_memory_allocated() > before
+    else:
+        gpus = request.getfixturevalue("gpus")
+        yield
+        assert gpus.convolved_on == {"cuda:1"}
 
 
 @pytest.mark.parametrize(
