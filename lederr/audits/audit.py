@@ -17,6 +17,7 @@ from lederr.audits.drawn import Drawings
 from lederr.audits.errors_json import ErrorReport
 from lederr.audits.evidence import Evidence, read_evidence
 from lederr.audits.first_release import FirstRelease
+from lederr.audits.gate_record import with_recorded
 from lederr.audits.inputs import Inputs, labels_hash
 from lederr.audits.records import Record, Seen, is_drawn
 from lederr.audits.same_claim import Repeats
@@ -314,7 +315,7 @@ class Audit:
     def claims(self, log: VerdictLog) -> list[Claim]:
         if log.lines:  # else the report need not be opened
             self._drawings.take_up(log, log.lines)
-        return judged_claims(self._stored_claims, log, self.seen)
+        return judged_claims(with_recorded(self._stored_claims, self.path / files.GATE_RECORD, log), log, self.seen)
 
     def has_followed(self, key: str) -> bool:
         """False for a verdict that came after the latest audit, from another folder or from an earlier review."""
@@ -327,10 +328,8 @@ class Audit:
     def append(self, judgements: Sequence[Judgement]) -> list[Judgement]:
         """Store all or none, each with the time and with what was seen. Returns them once they are on disk."""
         now = datetime.now(UTC).isoformat(timespec="microseconds")
-        lines = [
-            msgspec.structs.replace(one, time=now, seen=self.seen(one.finding) if one.verdict else None)
-            for one in judgements
-        ]
+        # A withdrawal says it too, or a clone with only this file could not tie it to a verdict under an earlier key.
+        lines = [msgspec.structs.replace(one, time=now, seen=self.seen(one.finding)) for one in judgements]
         append_verdicts(self.log_path, lines)
         return lines
 

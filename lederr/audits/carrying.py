@@ -1,7 +1,6 @@
 """Carrying a folder's verdicts over to a new audit."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
@@ -13,7 +12,7 @@ from msgspec.structs import replace
 from lederr.audits.audit import Audit
 from lederr.audits.claims import Claim
 from lederr.audits.draft import Draft
-from lederr.audits.following import Followed, Follower
+from lederr.audits.following import Followed, Follower, by_image
 from lederr.audits.recognition import readable_labels
 from lederr.audits.records import ImageRecord, Record, Seen, is_drawn, to_annotation
 from lederr.audits.same_claim import is_same_claim, twins_of
@@ -46,7 +45,7 @@ def carry_over(earlier: Audit, dataset: Dataset, ranked: Draft, min_area: int) -
     followed = follower.follow(claims, log)
     positions = ranked.rows_of(one.index for one in followed)
     heirs: dict[int, Followed] = {}
-    for index, here in track(groups := _by_image(followed).items(), "Carrying verdicts over", len(groups)):
+    for index, here in track(groups := by_image(followed).items(), "Carrying verdicts over", len(groups)):
         entry = dataset.entries[index]
         done = _check(here, follower, readable_labels(entry), entry.image.shape)
         items = {position: ranked[position] for position in positions[index]}
@@ -54,7 +53,7 @@ def carry_over(earlier: Audit, dataset: Dataset, ranked: Draft, min_area: int) -
         for (position, item), near in zip(items.items(), made, strict=True):
             if (changed := _after(item, [done[at] for at in near])) is not item:
                 items[position] = ranked[position] = changed
-        heirs |= _heirs(here, items, follower)
+        heirs |= heirs_among(here, items, follower)
     for one in followed:
         one.claim.keys = [
             key for key in one.claim.keys if key in log.lines or key in one.claim.seen or earlier.record(key)
@@ -62,22 +61,29 @@ def carry_over(earlier: Audit, dataset: Dataset, ranked: Draft, min_area: int) -
     _free_keys(ranked, heirs, followed, bool(earlier.report.images))
     audit = ranked.table.hash[:12]
     for one in followed:
+        if one.seen is None and one.key in ranked.table:  # its key alone finds it
+            one.obstacle = None
         one.claim.seen = {key: _anchored(seen, one, follower, images) for key, seen in one.claim.seen.items()}
     for position, one in heirs.items():
         item, claim = ranked[position], one.claim
         claim.keys = [*(key for key in claim.keys if key != item.key), item.key]
         claim.audits.add(audit)
         if item.key in claim.seen and not _accepts(one):  # whoever accepts it now sees today's labels around it
-            annotation = to_annotation(item.finding, item.image.shape, dataset.classes.names, dataset.task)
-            record = msgspec.convert(annotation | {"key": item.key, "kind": item.finding.kind.value}, Record)
-            claim.seen[item.key] = Seen(images[item.index], record.without_report(), audit)
+            claim.seen[item.key] = as_seen(item, ranked)
     return Carried([one.claim for one in followed], _summary([one for one in followed if one.votes]))
+
+
+def as_seen(item: Ranked, draft: Draft) -> Seen:
+    """What someone who judges this finding of the `draft` will have before them."""
+    annotation = to_annotation(item.finding, item.image.shape, draft.scribe.names, draft.scribe.task)
+    record = msgspec.convert(annotation | {"key": item.key, "kind": item.finding.kind.value}, Record)
+    return Seen(draft.images[item.index], record.without_report(), draft.table.hash[:12])
 
 
 def settled_findings(earlier: Audit, dataset: Dataset, min_area: int) -> list[tuple[int, Finding, bool]]:
     """What reviewers have settled about these labels: an entry's index, a finding, and whether it is an error."""
     log, follower, settled = earlier.log(), Follower(earlier, dataset, min_area), []
-    for index, here in _by_image(follower.follow(earlier.claims(log), log)).items():
+    for index, here in by_image(follower.follow(earlier.claims(log), log)).items():
         looked_at = (one for one in here if one.care is Care.LOOKED_AT and not one.is_unflagged)
         outcomes = [(one, settle(one.votes.values())) for one in looked_at if not _is_taken_back(one)]
         fixes = (follower.approval(one, said.edit) for one, said in outcomes if said.verdict is Verdict.ACCEPT)
@@ -89,14 +95,6 @@ def settled_findings(earlier: Audit, dataset: Dataset, min_area: int) -> list[tu
             (index, one.finding, False) for one, said in outcomes if one.finding and said.verdict is Verdict.REJECT
         ]
     return settled
-
-
-def _by_image(followed: Iterable[Followed]) -> dict[int, list[Followed]]:
-    groups = defaultdict(list)
-    for one in followed:
-        if one.finding:
-            groups[one.index].append(one)
-    return groups
 
 
 def _accepts(one: Followed) -> list[Any]:
@@ -162,7 +160,7 @@ def _after(item: Ranked, done: Sequence[Approval]) -> Ranked:
     )
 
 
-def _heirs(here: Sequence[Followed], items: dict[int, Ranked], follower: Follower) -> dict[int, Followed]:
+def heirs_among(here: Sequence[Followed], items: dict[int, Ranked], follower: Follower) -> dict[int, Followed]:
     """For the positions of some findings, the claim that each makes again. One to one, the closest first."""
     pairs, listed = [], list(items.items())
     places = Places.of_findings([item.finding for _, item in listed])

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import msgspec
 
 from lederr.audits.files import FORMAT_VERSION, check_version
-from lederr.audits.records import KIND_IDS, UNFLAGGED, Seen, is_drawn
+from lederr.audits.records import UNFLAGGED, Seen, is_drawn, is_whole
 from lederr.audits.verdicts import VerdictLog
 from lederr.support.errors import InputError
 from lederr.support.files import read_json_object, write_json
@@ -18,6 +18,10 @@ class Claim(msgspec.Struct):
     keys: list[str]  # oldest first
     seen: dict[str, Seen] = {}  # for the keys that have been judged
     audits: set[str] = set()  # those that had it among their findings
+
+
+def unjudged_claim(seen: Seen) -> Claim:
+    return Claim([seen.claim.key], {seen.claim.key: seen}, {seen.audit})
 
 
 def read_claims(path: Path) -> list[Claim]:
@@ -66,7 +70,6 @@ def past_findings(claims: Sequence[Claim], present: Container[str]) -> list[Past
 def seen_in_lines(log: VerdictLog, key: str) -> Seen | None:
     for line in reversed(log.in_order([key])):
         with suppress(msgspec.ValidationError):  # the verdict counts without it
-            seen = msgspec.convert(line.seen, Seen)
-            if seen.claim.kind in KIND_IDS and min(seen.image.shape) > 0:
+            if is_whole(seen := msgspec.convert(line.seen, Seen)):
                 return seen
     return None

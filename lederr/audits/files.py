@@ -17,6 +17,8 @@ VERDICTS = "verdicts.jsonl"
 CLAIMS = "judged.json"
 SAMPLE = "sample.json"
 CHANGES = "changes.json"
+GATE_PAGE = "gate.md"
+GATE_RECORD = "gate.jsonl"
 CARD = "README.md"
 PREDICTIONS = "predictions"
 SHARDS = ".shards"
@@ -26,7 +28,7 @@ BEGUN = ".{}-begun"  # with the command's name
 NOISY_LABELS = "labels"  # in the folder of `inject`
 
 WRITTEN_TOGETHER = (SUMMARY, ERRORS, FINDINGS_CSV, IMAGES_CSV, PAGE, EVIDENCE, INDEX)
-KEPT = (VERDICTS, CLAIMS, SAMPLE, CHANGES, PREDICTIONS)
+KEPT = (VERDICTS, CLAIMS, SAMPLE, CHANGES, PREDICTIONS, GATE_PAGE, GATE_RECORD)
 
 
 def check_version(path: Path, version: object) -> None:

@@ -1,7 +1,7 @@
 """Following what was judged into the labels as they are now."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
@@ -58,10 +58,13 @@ class Followed:
 
 
 class Follower:
-    def __init__(self, audit: Audit, dataset: Dataset, min_area: int, hashes: Sequence[str | None] = ()) -> None:
+    def __init__(
+        self, audit: Audit, dataset: Dataset, min_area: int, hashes: Sequence[str | None] = (), is_part: bool = False
+    ) -> None:
+        """A `dataset` that `is_part` of the labels has only some entries, so the audit's images are no guide to it."""
         self._audit, self.dataset = audit, dataset
-        self._finder = ImageFinder(dataset, min_area, audit.report.images, hashes)
-        self._is_as_audited = audit.has_audited(dataset)
+        self._finder = ImageFinder(dataset, min_area, () if is_part else audit.report.images, hashes)
+        self._is_as_audited = not is_part and audit.has_audited(dataset)
         self._found: dict[object, int | None] = {}
         self._fixed: dict[str, list[Box]] = defaultdict(list)
 
@@ -226,6 +229,14 @@ class Follower:
         if is_drawn(first.key) or is_drawn(second.key):  # rejecting a poor suggestion must not take a drawing back
             return False
         return is_repeat(one, other, self.objects(first))
+
+
+def by_image(followed: Iterable[Followed]) -> dict[int, list[Followed]]:
+    groups = defaultdict(list)
+    for one in followed:
+        if one.finding:
+            groups[one.index].append(one)
+    return groups
 
 
 def _earlier_nearby(followed: Sequence[Followed]) -> list[Sequence[int]]:

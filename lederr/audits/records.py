@@ -144,6 +144,11 @@ class Seen(msgspec.Struct, frozen=True, gc=False, omit_defaults=True):
     renamed: list[tuple[str, str]] = []  # the classes that have had other names since
 
 
+def is_whole(seen: Seen) -> bool:
+    """Whether one that was read from a file can be followed."""
+    return isinstance(seen.claim.kind, str) and seen.claim.kind in KIND_IDS and min(seen.image.shape) > 0
+
+
 def is_drawn(key: str) -> bool:
     return key.startswith(DRAWN)
 

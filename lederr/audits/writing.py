@@ -16,12 +16,15 @@ from lederr.audits.carrying import carry_over
 from lederr.audits.claims import past_findings
 from lederr.audits.draft import Draft
 from lederr.audits.evidence import Evidence, add_past_evidence
+from lederr.audits.gate import Gate, hold_to_gate, remove_gate_page
+from lederr.audits.gate_record import gate_record_text
 from lederr.audits.inputs import describe_inputs
 from lederr.audits.ranked_files import write_ranked_files
 from lederr.audits.recognition import readable_labels
 from lederr.audits.report_page import refresh_report
 from lederr.audits.sheets import Scribe, listing
 from lederr.formats.faults import group_faults
+from lederr.reports.gate import gate_page
 from lederr.reports.html import write_html
 from lederr.reports.overview import LIKELY_SCORE, least_worth_a_look
 from lederr.reports.tables import write_images_csv
@@ -88,16 +91,26 @@ def scribe_of(dataset: Dataset, provenance: Provenance) -> Scribe:
     return Scribe(dataset.classes.names, dataset.task, provenance.settings["data"].min_area, len(provenance.columns))
 
 
-def write_draft(out: Path, dataset: Dataset, draft: Draft, provenance: Provenance, top: int) -> Audit:
+def write_draft(
+    out: Path, dataset: Dataset, draft: Draft, provenance: Provenance, top: int, gate: Gate | None = None
+) -> Audit:
     """The verdicts in the folder are carried over to its findings."""
     draft.rank()
     earlier = Audit(out, _may_be_new=True)
     carried = carry_over(earlier, dataset, draft, provenance.settings["data"].min_area)
     table = draft.table
     summary = _summary(out, dataset, table, provenance, carried.summary)
+    of_the_gate = {}
+    if gate:
+        result, record = hold_to_gate(gate, earlier, dataset, draft, carried.claims)
+        summary["gate"] = result.for_summary()
+        page = gate_page(out, summary, result).encode(errors="backslashreplace")
+        of_the_gate = {files.GATE_RECORD: gate_record_text(record), files.GATE_PAGE: page}
 
     with ExitStack() as stack:  # all are drafted before any replaces its predecessor
-        drafts = {name: stack.enter_context(atomic(out / name)) for name in files.WRITTEN_TOGETHER}
+        drafts = {name: stack.enter_context(atomic(out / name)) for name in (*of_the_gate, *files.WRITTEN_TOGETHER)}
+        for name, content in of_the_gate.items():
+            drafts[name].write_bytes(content)
         drafts[files.SUMMARY].write_bytes(msgspec.json.format(msgspec.json.encode(summary)) + b"\n")
         write_images_csv(drafts[files.IMAGES_CSV], [entry.image for entry in dataset.entries], table)
         write_html(drafts[files.PAGE], out, dataset, Ranking(table, draft.__getitem__), summary, top)
@@ -112,6 +125,8 @@ def write_draft(out: Path, dataset: Dataset, draft: Draft, provenance: Provenanc
         earlier.keep_claims(claims)
         mark = begin_writing(out, provenance.command)
         del earlier  # Windows does not replace a file that is mapped
+    if not gate:
+        remove_gate_page(out)
     mark.unlink(missing_ok=True)
     if (out / files.VERDICTS).exists() or (out / files.CHANGES).exists():
         refresh_report(out)

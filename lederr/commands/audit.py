@@ -13,6 +13,7 @@ from lederr.audits.audit import Audit
 from lederr.audits.carrying import settled_findings
 from lederr.audits.draft import Draft
 from lederr.audits.files import CASCADE_RUNS, MODELS
+from lederr.audits.gate import Gate, checked_gate, refuse_foreign_files
 from lederr.audits.settings import AuditSettings
 from lederr.audits.writing import Provenance, open_for_writing, scribe_of, write_draft
 from lederr.commands.drafting import Auditor, make_draft, revise
@@ -55,6 +56,7 @@ def audit(
     ignore: int | None = None,
     only: Names | None = None,
     seed: int = 0,
+    fail_on: float | None = None,
     overrides: Sequence[str] = (),
 ) -> Report:
     """Rank the suspected errors in `labels`. Without `out`, nothing is left on disk.
@@ -62,16 +64,22 @@ def audit(
     `labels` is a path, a COCO dataset as a dict, or label maps as arrays (a list, or a dict by name). `predictions`
     is a path, a COCO results list, or class or probability maps in the same way; or a list of paths or of results
     lists, which then vote. `reference="none"` finds only what the labels give away. Bad input raises `InputError`.
+
+    With `fail_on`, `summary["gate"]["passed"]` is false while a finding of that score or more has no settled `reject`
+    or `both`.
     """
     config = load_config(overrides)
     options = data_options(config, task, classes, ignore, only)
     settings = replace(config.section("", AuditSettings), data=options)
+    gate = None if fail_on is None else checked_gate(fail_on, settings.report)
     workers = config.section("run", Workers, cluster=cluster)
     image_folder, sources = optional_path(images), _each_reference(predictions)
     paths = [Path(source) for source in sources if _is_path(source)]
     if out is not None:
         refuse_overlap(Path(out), image_folder, Path(labels) if _is_path(labels) else None, *paths)
         open_for_writing(Path(out), "audit")
+        if gate:
+            refuse_foreign_files(Path(out))
     workers.check()
 
     if _is_path(labels):
@@ -103,6 +111,7 @@ def audit(
                 provenance,
                 workers,
                 out is not None,
+                gate,
             ),
             out is not None,
         )
@@ -129,6 +138,7 @@ def _run(
     provenance: Provenance,
     workers: Workers,
     is_kept: bool,
+    gate: Gate | None,
 ) -> Audit:
     source, has_images = dataset.path or "labels", any(entry.image.path for entry in dataset.entries)
     name, seed, least = provenance.detector, provenance.seed, settings.report.min_score
@@ -179,7 +189,9 @@ def _run(
     _ask_about_the_top(draft, dataset, joint, name in (DEFAULT, CASCADE) and not is_alone and not trained, notices)
     all_faults = [*dataset.faults, *dict.fromkeys(faults.values())]
     dataset = replace(dataset, faults=all_faults, notices=list(dict.fromkeys(notices)))
-    written = write_draft(earlier.path, dataset, draft, replace(provenance, agreement=agreement), settings.report.top)
+    gate = gate and replace(gate, unread=faults, needs_predictions=not is_alone)
+    provenance = replace(provenance, agreement=agreement)
+    written = write_draft(earlier.path, dataset, draft, provenance, settings.report.top, gate)
     if shards:
         shards.clear()
     return written

@@ -13,6 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from lederr.estimates.duplicates import Duplicate
 from lederr.reports import wording
+from lederr.reports.markdown import as_table, as_text
 from lederr.reports.tables import write_csv
 from lederr.reports.wording import Table
 from lederr.support.errors import InputError
@@ -25,8 +26,6 @@ _TASKS = {
     "semantic": ("image-segmentation", ["semantic-segmentation"]),
 }
 _SIZES = ("n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M", "10M<n<100M")
-# What Markdown, HTML or a link would take for its own. An underscore inside a word is only text.
-_MARKUP = re.compile(r"[\\`*\[\]|~$@]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.")
 
 
 @dataclass(frozen=True)
@@ -68,7 +67,7 @@ def write_card(path: Path, title: str, splits: Sequence[Split], leaks: Leaks | N
     environment = Environment(
         loader=PackageLoader("lederr.reports"), undefined=StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
-    environment.filters |= {"text": as_text, "table": _markdown, "count": "{:,}".format}
+    environment.filters |= {"text": as_text, "table": as_table, "count": "{:,}".format}
     card = environment.get_template("card.md").render(
         front_matter=_front_matter(title, splits),
         title=title,
@@ -95,18 +94,6 @@ def _list_path(card: Path) -> Path:
 def _sealed(body: str) -> str:
     body = body.encode(errors="backslashreplace").decode()
     return body + _SEAL.format(hashlib.sha256(body.encode()).hexdigest()[:16])
-
-
-def as_text(value: object) -> str:
-    """A user's words as Markdown that shows just them."""
-    text = _MARKUP.sub(r"\\\g<0>", " ".join(str(value).split()))
-    return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-
-
-def _markdown(table: Table) -> str:
-    lines = [[as_text(cell) for cell in row] for row in table]
-    lines.insert(1, ["---"] * len(table[0]))
-    return "\n".join(f"| {' | '.join(line)} |" for line in lines)
 
 
 def _front_matter(title: str, splits: Sequence[Split]) -> str:

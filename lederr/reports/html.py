@@ -12,10 +12,9 @@ from lederr.reports.examples import Example, Gallery, captions, draw_gallery, le
 from lederr.reports.next_steps import next_steps
 from lederr.reports.opening import kind_words, opening, so_far
 from lederr.reports.overview import Overview, least_worth_a_look
-from lederr.reports.patterns import pattern_of
+from lederr.reports.patterns import title_of
 from lederr.reports.reviewed import Reviewed
 from lederr.structures import Dataset, Task
-from lederr.structures.finding import class_name
 from lederr.structures.ranking import Ranking
 
 TITLE = "<title>lederr: "  # every release's page has it
@@ -73,13 +72,12 @@ def _title(labels: Mapping[str, str] | None) -> str:
 
 def _card(example: Example, summary: Mapping[str, Any], reviewed: Reviewed) -> dict[str, Any]:
     names, finding = summary["classes"], example.item.finding
-    given, suggested = class_name(finding.given, names), class_name(finding.suggested, names)
     return {
         "at": example.position,
         "key": example.item.key,
         "image": example.item.image.name,
         "finding": finding,
-        "title": pattern_of(finding.kind.value, finding.pattern, given, suggested).title,
+        "title": title_of(finding, names),
         "pictures": example.pictures,
         "captions": captions(finding, names, summary["task"] == Task.SEMANTIC),
         "candidates": [(names[category], p) for category, p in (finding.candidates or {}).items()],

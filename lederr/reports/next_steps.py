@@ -31,7 +31,7 @@ def next_steps(folder: Path, summary: Mapping[str, Any], overview: Overview, rev
     if reviewed.is_fix_due and has_file:
         purpose = "Write the accepted fixes to a copy of the labels. Your own files stay as they are."
         agree = ("--agree", reviewed.agree) if reviewed.agree else ()
-        step(purpose, "fix", "--out", _free_output(folder, summary), *agree)
+        step(purpose, "fix", "--out", free_output(folder, summary), *agree)
     if overview.waiting and summary["command"] == "inject":
         step("Look through the errors in your browser.", "review")
     elif overview.waiting and overview.all.tally.judged:
@@ -49,7 +49,7 @@ def next_steps(folder: Path, summary: Mapping[str, Any], overview: Overview, rev
     return steps
 
 
-def _free_output(folder: Path, summary: Mapping[str, Any]) -> Path:
+def free_output(folder: Path, summary: Mapping[str, Any]) -> Path:
     """An earlier output may have been edited, or be the labels of this audit."""
     is_file = any(form.name == summary["format"] and form.single_file for form in FORMATS)
     suffix = PureWindowsPath(summary["inputs"]["labels"]["path"]).suffix if is_file else ""

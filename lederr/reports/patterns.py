@@ -1,9 +1,11 @@
 """Findings that say the same thing, such as "car labelled as truck", and their name in plain words."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 from typing import NamedTuple
 
-from lederr.structures import Kind
+from lederr.structures import Finding, Kind
+from lederr.structures.finding import class_name
 from lederr.support.seeds import stable_hash
 
 _OF_ANY_CLASS = {
@@ -31,6 +33,11 @@ def pattern_of(kind: str, finer: str | None, given: str | None, suggested: str |
     """`finer` is the finding's own `pattern`. Findings with one title are of one pattern."""
     title = _OF_ANY_CLASS.get(finer or "") or _title(Kind(kind), finer, given, suggested)
     return Pattern(str(stable_hash(title)), title)
+
+
+def title_of(finding: Finding, names: Sequence[str]) -> str:
+    given, suggested = class_name(finding.given, names), class_name(finding.suggested, names)
+    return pattern_of(finding.kind.value, finding.pattern, given, suggested).title
 
 
 def _title(kind: Kind, finer: str | None, given: str | None, suggested: str | None) -> str:

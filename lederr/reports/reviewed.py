@@ -20,6 +20,10 @@ class Said(NamedTuple):
         outcome, looked_at = settle(votes.values()), not all(line.bulk for line in votes.values())
         return cls(outcome.verdict, looked_at, bool(outcome.edit or outcome.edits_differ))
 
+    @property
+    def word(self) -> str:
+        return self.verdict.value if self.verdict else "disputed"
+
 
 @dataclass
 class Tally:

@@ -16,7 +16,7 @@ import lederr
 from lederr.commands.options import data_options
 from lederr.config import load_config
 from lederr.formats import inner_splits, read_labels
-from lederr.reports.card import as_text
+from lederr.reports.markdown import as_text
 from lederr.scenes import write_scenes
 from lederr.structures import Task
 from tests.estimates.audits import annotations, judge, planted_audit, write_audit

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from lederr.audits.files import PAGE
+from lederr.audits.files import GATE_PAGE, PAGE
 from lederr.cli import options
 from lederr.cli.printing import print_counts
 
@@ -37,6 +37,14 @@ def command(
     ignore: options.Ignore = None,
     only: options.Only = None,
     seed: options.Seed = 0,
+    fail_on: Annotated[
+        float | None,
+        typer.Option(
+            metavar="SCORE",
+            help="Exit with 1 while a finding of this score or more has no settled reject or both. "
+            f"Also writes {GATE_PAGE}, a summary of what is new.",
+        ),
+    ] = None,
 ) -> None:
     """Rank the suspected errors in a dataset's labels."""
     from lederr.commands.audit import audit
@@ -54,7 +62,14 @@ def command(
         ignore=ignore,
         only=only,
         seed=seed,
+        fail_on=fail_on,
         overrides=overrides or (),
     )
     print_counts(report.summary, "findings")
     print(f"Report: {out / PAGE}\nNext:   lederr review {quote(str(out))}")
+    if gate := report.summary.get("gate"):
+        from lederr.reports.gate import gate_sentences
+
+        print(f"Gate:   {'passed' if gate['passed'] else 'failed'}.", *gate_sentences(gate), f"See {out / GATE_PAGE}")
+        if not gate["passed"]:
+            raise typer.Exit(1)
