@@ -149,23 +149,21 @@ def _found_again(
     known: Sequence[Claim], now: _Standing, earlier: Audit, dataset: Dataset, draft: Draft
 ) -> tuple[set[int], list[Claim]]:
     """The positions of the findings that make a `known` claim again, and the claims that none makes."""
-    table, found, left = draft.table, set[int](), []
-    for claim in known:
-        if (at := table.position(claim.keys[-1])) is not None and at < now.count:
-            found.add(at)
-        else:
-            left.append(claim)
-    if not left:
-        return found, left
-    rows: dict[int, list[int]] = defaultdict(list)
+    table, rows = draft.table, defaultdict[int, list[int]](list)
+    positions = ((key, table.position(key)) for claim in known for key in claim.keys)
+    by_key = {key: at for key, at in positions if at is not None and at < now.count}
+    found, left = set(by_key.values()), [claim for claim in known if by_key.keys().isdisjoint(claim.keys)]
     for at in sorted({*now.top, *now.settled}):
         rows[int(table.images[at])].append(at)
+    if not (left and rows):
+        return found, left
     # An image that was deleted is sought among these alone, and not in the labels of a million others.
     indices = list(rows)
     part = replace(dataset, entries=[dataset.entries[index] for index in indices])
     hashes = mapped(lambda index: draft.images[index].sha256, indices)
     follower = Follower(earlier, part, draft.scribe.min_area, hashes, is_part=True)
-    followed = follower.follow(left, VerdictLog({}, []))
+    # All are followed, since a merged record can have one claim under two keys.
+    followed = [one for one in follower.follow(known, VerdictLog({}, [])) if by_key.keys().isdisjoint(one.claim.keys)]
     heirs = {}
     for index, here in by_image(followed).items():
         heirs |= heirs_among(here, {at: draft[at] for at in rows[indices[index]] if at not in found}, follower)
