@@ -35,6 +35,8 @@ from lederr.support.errors import InputError
 from lederr.support.files import content_hash, read_json_object, write_json
 
 if TYPE_CHECKING:
+    from pandas import DataFrame
+
     from lederr.audits.queue import Queue, Waiting
 
 
@@ -59,6 +61,19 @@ class Audit:
         """The annotations of `errors.json` by falling score, each with its `kind` and its image's `file_name`."""
         self._refresh()
         return self._findings
+
+    def to_pandas(self, count: int | None = None) -> "DataFrame":
+        """A row for each finding by falling score, or for the top `count`, with the verdict that stands."""
+        from lederr.audits.notebook import top_as_frame
+
+        self._refresh()
+        return top_as_frame(self, count)
+
+    def _repr_html_(self) -> str:
+        from lederr.audits.notebook import top_as_html
+
+        self._refresh()
+        return top_as_html(self)
 
     def next(self, count: int = 1, *, reviewer: str) -> list[dict[str, Any]]:
         """The best findings that `reviewer` has not judged, in this audit or an earlier one, given all verdicts."""

@@ -92,7 +92,13 @@ def scribe_of(dataset: Dataset, provenance: Provenance) -> Scribe:
 
 
 def write_draft(
-    out: Path, dataset: Dataset, draft: Draft, provenance: Provenance, top: int, gate: Gate | None = None
+    out: Path,
+    dataset: Dataset,
+    draft: Draft,
+    provenance: Provenance,
+    top: int,
+    gate: Gate | None = None,
+    is_kept: bool = True,
 ) -> Audit:
     """The verdicts in the folder are carried over to its findings."""
     draft.rank()
@@ -113,7 +119,7 @@ def write_draft(
             drafts[name].write_bytes(content)
         drafts[files.SUMMARY].write_bytes(msgspec.json.format(msgspec.json.encode(summary)) + b"\n")
         write_images_csv(drafts[files.IMAGES_CSV], [entry.image for entry in dataset.entries], table)
-        write_html(drafts[files.PAGE], out, dataset, Ranking(table, draft.__getitem__), summary, top)
+        write_html(drafts[files.PAGE], out, dataset, Ranking(table, draft.__getitem__), summary, top, is_kept)
         write_ranked_files(drafts, draft, provenance.columns)
         known = {key for claim in carried.claims for key in claim.keys}
         given_meanwhile = [claim for claim in earlier.claims(earlier.log()) if known.isdisjoint(claim.keys)]

@@ -31,6 +31,7 @@ from lederr.formats.memory import labels_from_memory, predictions_from_memory
 from lederr.references.gathering import NONE, SIGLIP, JointReference, gather_predictions
 from lederr.references.outlining import wants_outlines, with_outlines
 from lederr.references.voting.opinion import TRIAL_IMAGES
+from lederr.reports.notebook import FINDINGS_SHOWN
 from lederr.structures import Dataset, Predictions, Task
 from lederr.support.errors import InputError
 from lederr.support.files import refuse_overlap
@@ -97,7 +98,7 @@ def audit(
     ]
     with ExitStack() as stack:
         if out is None:
-            settings = replace(settings, report=replace(settings.report, top=0))
+            settings = replace(settings, report=replace(settings.report, top=min(settings.report.top, FINDINGS_SHOWN)))
         folder = Path(stack.enter_context(TemporaryDirectory()) if out is None else out)
         stack.enter_context(sole_writer(folder))
         provenance = Provenance("audit", str(detector), seed, vars(settings), image_folder, paths)
@@ -191,7 +192,7 @@ def _run(
     dataset = replace(dataset, faults=all_faults, notices=list(dict.fromkeys(notices)))
     gate = gate and replace(gate, unread=faults, needs_predictions=not is_alone)
     provenance = replace(provenance, agreement=agreement)
-    written = write_draft(earlier.path, dataset, draft, provenance, settings.report.top, gate)
+    written = write_draft(earlier.path, dataset, draft, provenance, settings.report.top, gate, is_kept)
     if shards:
         shards.clear()
     return written

@@ -1,10 +1,17 @@
 """What `lederr.audit` and `lederr.inject` return."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from lederr.audits.audit import Audit
+from lederr.audits.notebook import top_as_html
+from lederr.reports.notebook import data_frame
+from lederr.support.errors import InputError
+
+if TYPE_CHECKING:
+    from pandas import DataFrame
 
 
 @dataclass(frozen=True)
@@ -29,13 +36,32 @@ class Report:
             return self.findings
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return Report, (self.findings, self.summary, self.folder, self.labels)
+        shown = {name: value for name, value in vars(self).items() if name in ("_html", "_ranking_hash")}
+        return Report, (self.findings, self.summary, self.folder, self.labels), shown
+
+    def to_pandas(self, count: int | None = None) -> "DataFrame":
+        """As `Audit.to_pandas`. It has verdicts while the folder holds this audit."""
+        audit = self._in_its_folder()
+        return audit.to_pandas(count) if audit else data_frame(self.findings, count, {})
+
+    def _repr_html_(self) -> str | None:
+        """With None, a notebook shows the plain text."""
+        audit = self._in_its_folder()
+        return top_as_html(audit) if audit else vars(self).get("_html")
+
+    def _in_its_folder(self) -> Audit | None:
+        with suppress(InputError):  # the folder has gone
+            if self.folder and (audit := Audit(self.folder)).report.ranking_hash == vars(self).get("_ranking_hash"):
+                return audit
+        return None
 
 
 def report_of(audit: Audit, is_kept: bool = True) -> Report:
     if not is_kept:
-        return Report(audit.findings, audit.summary, None, audit.inputs.labels)
+        report = Report(audit.findings, audit.summary, None, audit.inputs.labels)
+        vars(report)["_html"] = top_as_html(audit, is_kept=False)
+        return report
     report = Report([], audit.summary, audit.path, audit.inputs.labels)
     del vars(report)["findings"]
-    vars(report)["_decode"] = audit.report.as_dicts
+    vars(report).update(_decode=audit.report.as_dicts, _ranking_hash=audit.report.ranking_hash)
     return report

@@ -47,9 +47,9 @@ def leading(overview: Overview) -> list[int]:
     return list(dict.fromkeys([*in_turn[: len(of_kinds)], *of_patterns, *in_turn]))
 
 
-def draw_gallery(dataset: Dataset, ranked: Sequence[Ranked], overview: Overview, count: int) -> Gallery:
-    """`count` findings: the leading ones, and then the top of the ranking."""
-    chosen = dict.fromkeys(chain(leading(overview), range(min(count, len(ranked)))))
+def draw_gallery(dataset: Dataset, ranked: Sequence[Ranked], first: Sequence[int], count: int) -> Gallery:
+    """`count` findings: those at the `first` positions, and then the top of the ranking."""
+    chosen = dict.fromkeys(chain(first, range(min(count, len(ranked)))))
     by_image, examples = defaultdict(list), []
     for position in islice(chosen, max(count, 0)):
         by_image[ranked[position].index].append(position)

@@ -21,17 +21,21 @@ TITLE = "<title>lederr: "  # every release's page has it
 
 
 def write_html(
-    path: Path, folder: Path, dataset: Dataset, ranked: Ranking, summary: Mapping[str, Any], top: int
+    path: Path, folder: Path, dataset: Dataset, ranked: Ranking, summary: Mapping[str, Any], top: int, is_kept: bool
 ) -> None:
-    """The page of a new audit in `folder`, with `top` findings pictured and no verdicts yet."""
+    """The page of a new audit in `folder`, with `top` findings pictured and no verdicts yet.
+
+    Of a page that is not kept, only a notebook sees the pictures, and it shows the top of the ranking.
+    """
     overview = Overview(ranked.table, least_worth_a_look(summary["scores_are_chances"]), Reviewed())
-    page = render(folder, summary, overview, draw_gallery(dataset, ranked, overview, top), Reviewed())
+    gallery = draw_gallery(dataset, ranked, leading(overview) if is_kept else (), top)
+    page = render(folder, summary, overview, gallery, Reviewed())
     path.write_text(page, encoding="utf-8", errors="backslashreplace")
 
 
 def render(folder: Path, summary: Mapping[str, Any], overview: Overview, gallery: Gallery, reviewed: Reviewed) -> str:
     first = set(leading(overview))
-    cards = [_card(one, summary, reviewed) for one in sorted(gallery.examples, key=lambda one: one.position)]
+    cards = [card_of(one, summary, reviewed) for one in sorted(gallery.examples, key=lambda one: one.position)]
     sections = []
     for kind, group in overview.kinds:
         own = sorted((card for card in cards if card["finding"].kind is kind), key=lambda card: card["at"] not in first)
@@ -39,8 +43,8 @@ def render(folder: Path, summary: Mapping[str, Any], overview: Overview, gallery
         shown += shown % 2  # they stand in pairs
         words = kind_words(kind, summary["task"])
         sections.append({"kind": kind, "words": words, "group": group, "shown": own[:shown], "more": own[shown:]})
-    return _template().render(
-        title=_title(summary["inputs"]["labels"]),
+    return template("report.html").render(
+        title=title_for(summary["inputs"]["labels"]),
         summary=summary,
         is_injected=summary["command"] == "inject",
         is_map=summary["task"] == Task.SEMANTIC,
@@ -56,13 +60,13 @@ def render(folder: Path, summary: Mapping[str, Any], overview: Overview, gallery
 
 
 @cache
-def _template() -> Template:
+def template(name: str) -> Template:
     environment = Environment(loader=PackageLoader("lederr.reports"), autoescape=True, lstrip_blocks=True)
     environment.filters |= {"number": "{:,}".format, "share": "{:.0%}".format, "counted": counted}
-    return environment.get_template("report.html")
+    return environment.get_template(name)
 
 
-def _title(labels: Mapping[str, str] | None) -> str:
+def title_for(labels: Mapping[str, str] | None) -> str:
     """A folder is often just called `labels`, so it comes with its parent."""
     if not labels:
         return "labels in memory"
@@ -70,7 +74,7 @@ def _title(labels: Mapping[str, str] | None) -> str:
     return path.name if path.suffix else f"{path.parent.name}/{path.name}"
 
 
-def _card(example: Example, summary: Mapping[str, Any], reviewed: Reviewed) -> dict[str, Any]:
+def card_of(example: Example, summary: Mapping[str, Any], reviewed: Reviewed) -> dict[str, Any]:
     names, finding = summary["classes"], example.item.finding
     return {
         "at": example.position,
