@@ -43,7 +43,7 @@ if TYPE_CHECKING:
 class Audit:
     """The folder that `lederr audit` or `lederr inject` wrote.
 
-    `path`, `summary`, `findings`, `next` and `judge` are public. The rest serves lederr's commands, and may change.
+    `path`, `summary`, `findings`, `to_pandas`, `next` and `judge` are public. The rest may change.
     """
 
     def __init__(self, path: str | os.PathLike[str], *, _config: Config | None = None, _may_be_new: bool = False):

@@ -15,7 +15,7 @@ from lederr.audits.audit import Audit
 from lederr.audits.carrying import as_seen, heirs_among
 from lederr.audits.claims import Claim, unjudged_claim
 from lederr.audits.draft import Draft
-from lederr.audits.following import Follower, by_image
+from lederr.audits.following import Followed, Follower, by_image
 from lederr.audits.gate_record import GateRecord, beyond_their_lines, read_gate_record
 from lederr.audits.settings import ReportSettings
 from lederr.audits.verdicts import VerdictLog
@@ -164,7 +164,7 @@ def _found_again(
     follower = Follower(earlier, part, draft.scribe.min_area, hashes, is_part=True)
     # All are followed, since a merged record can have one claim under two keys.
     followed = [one for one in follower.follow(known, VerdictLog({}, [])) if by_key.keys().isdisjoint(one.claim.keys)]
-    heirs = {}
+    heirs: dict[int, Followed] = {}
     for index, here in by_image(followed).items():
         heirs |= heirs_among(here, {at: draft[at] for at in rows[indices[index]] if at not in found}, follower)
     made_again = set(heirs.values())

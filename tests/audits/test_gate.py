@@ -94,7 +94,7 @@ def test_a_finding_of_exactly_the_score_fails(tmp_path):
 
 @pytest.mark.parametrize("task", ["boxes", "instances", "semantic"])
 def test_verdicts_alone_hold_in_a_clone_with_a_new_export_and_a_new_model(tmp_path, task):
-    world = World(tmp_path, task, errors=("missing", "wrong_class", "spurious"))
+    world = World(tmp_path, task)
     world.audit(jitter=0.2)
     accepted, *rejected = keys = keys_in(world.folder)
     judge(world.folder, [accepted], "accept")
@@ -271,7 +271,7 @@ def test_the_job_of_the_docs_in_real_clones(tmp_path):
     for language in ("gitignore", "gitattributes"):
         (laptop / f".{language}").write_text(*code_blocks("ci.md", language))
     results = world.predict(jitter=0.3).rename(laptop / "results.json")
-    lederr.audit(world.path, predictions=results, out=world.folder, fail_on=0.5)
+    lederr.audit(world.path, predictions=results, out=world.folder, fail_on=0.5, overrides=["report.top=0"])
     keys = keys_in(world.folder, 0.5)
     git(laptop, "init", "-b", "main")
     judge(world.folder, keys[:1], "reject")
