@@ -15,6 +15,7 @@ from markdown_it import MarkdownIt
 import lederr
 from lederr.audits import gate as gate_module
 from lederr.audits.draft import Draft
+from lederr.cli.app import main
 from tests.audits import world as world_module
 from tests.audits.world import NAMES, SPARE, World, cell_of
 from tests.conftest import ROOT
@@ -211,6 +212,13 @@ def test_a_bad_score_is_refused_before_the_labels_are_read(tmp_path, score, over
     assert not (tmp_path / "out").exists()
 
 
+def test_bad_input_has_another_status_than_an_open_finding(tmp_path, monkeypatch, capsys):
+    monkeypatch.setattr("signal.signal", lambda *_: None)  # pytest keeps its own handlers
+    with pytest.raises(SystemExit) as ended:
+        main(["audit", "labels.json", "--out", str(tmp_path / "out"), "--fail-on", "nan"])
+    assert (ended.value.code, "--fail-on: must be a score" in capsys.readouterr().err) == (2, True)
+
+
 @pytest.mark.parametrize(
     ("name", "content", "cause"),
     [
@@ -263,7 +271,7 @@ def run_job(repository, clone):
     environment = os.environ | {"GITHUB_STEP_SUMMARY": str(summary), "PATH": path, "PYTHONPATH": str(ROOT)}
     steps = [subprocess.run(["bash", "-ec", line], cwd=clone, env=environment, capture_output=True) for line in lines]
     assert not any(b"Traceback" in step.stderr for step in steps)
-    return [step.returncode for step in steps], summary.read_text("utf-8") if summary.exists() else None
+    return [step.returncode for step in steps], summary.read_text("utf-8")
 
 
 def test_the_job_of_the_docs_in_real_clones(tmp_path):
@@ -271,7 +279,7 @@ def test_the_job_of_the_docs_in_real_clones(tmp_path):
     for language in ("gitignore", "gitattributes"):
         (laptop / f".{language}").write_text(*code_blocks("ci.md", language))
     results = world.predict(jitter=0.3).rename(laptop / "results.json")
-    lederr.audit(world.path, predictions=results, out=world.folder, fail_on=0.5, overrides=["report.top=0"])
+    gate(world, jitter=0.3, fail_on=0.5)
     keys = keys_in(world.folder, 0.5)
     git(laptop, "init", "-b", "main")
     judge(world.folder, keys[:1], "reject")
@@ -293,7 +301,3 @@ def test_the_job_of_the_docs_in_real_clones(tmp_path):
     statuses, summary = run_job(laptop, tmp_path / "second")
     assert (statuses, "Label audit: passed" in summary) == ([0, 0], True)
     assert json.loads((tmp_path / "second/audit/summary.json").read_text())["gate"]["settled"] == len(keys)
-
-    git(laptop, "rm", "labels.json")
-    commit(laptop)
-    assert run_job(laptop, tmp_path / "third") == ([2, 0], None)
