@@ -21,6 +21,10 @@ self:
   cache: null  # a folder for the features; by default they lie hidden beside the predictions
   retrain_at: 0.2  # earlier heads serve until this share of the labels has changed. 0 trains after any change
 
+# --reference FILE.pt, FILE.onnx
+side: null  # of the model's input, in pixels; by default its own. An export with a fixed size keeps that
+classes: null  # for an ONNX file that lacks them: the model's class names, one a line
+
 # --reference CONFIG.yaml
 detectron2:
   weights: null  # by default the config's MODEL.WEIGHTS

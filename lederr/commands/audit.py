@@ -16,7 +16,7 @@ from lederr.audits.files import CASCADE_RUNS, MODELS
 from lederr.audits.settings import AuditSettings
 from lederr.audits.writing import Provenance, open_for_writing, scribe_of, write_draft
 from lederr.commands.drafting import Auditor, make_draft, revise
-from lederr.commands.options import Names, PathName, data_options, optional_path
+from lederr.commands.options import Model, Names, PathName, data_options, optional_path, references_in
 from lederr.commands.report import Report, report_of
 from lederr.config import load_config
 from lederr.detectors.agreement import measure_agreement
@@ -27,7 +27,7 @@ from lederr.detectors.run import Finder, refuse_if_unaudited, sampling_order
 from lederr.formats import read_labels, read_predictions
 from lederr.formats.faults import some
 from lederr.formats.memory import labels_from_memory, predictions_from_memory
-from lederr.references.gathering import NONE, SIGLIP, JointReference, gather_predictions
+from lederr.references.gathering import NONE, SIGLIP, JointReference, Reference, gather_predictions
 from lederr.references.outlining import wants_outlines, with_outlines
 from lederr.references.voting.opinion import TRIAL_IMAGES
 from lederr.structures import Dataset, Predictions, Task
@@ -47,7 +47,7 @@ def audit(
     out: PathName | None = None,
     images: PathName | None = None,
     predictions: Any = None,
-    reference: str | Sequence[str] = (),
+    reference: Model | Sequence[Model] = (),
     detector: PathName = "regions",
     cluster: str | None = None,
     task: str | None = None,
@@ -61,13 +61,14 @@ def audit(
 
     `labels` is a path, a COCO dataset as a dict, or label maps as arrays (a list, or a dict by name). `predictions`
     is a path, a COCO results list, or class or probability maps in the same way; or a list of paths or of results
-    lists, which then vote. `reference="none"` finds only what the labels give away. Bad input raises `InputError`.
+    lists, which then vote. `reference` is a model's name or file, or a function from an (H, W, 3) RGB array to its
+    detections or its class map; "none" finds only what the labels give away. Bad input raises `InputError`.
     """
     config = load_config(overrides)
     options = data_options(config, task, classes, ignore, only)
     settings = replace(config.section("", AuditSettings), data=options)
     workers = config.section("run", Workers, cluster=cluster)
-    image_folder, sources = optional_path(images), _each_reference(predictions)
+    image_folder, sources, references = optional_path(images), _each_reference(predictions), references_in(reference)
     paths = [Path(source) for source in sources if _is_path(source)]
     if out is not None:
         refuse_overlap(Path(out), image_folder, Path(labels) if _is_path(labels) else None, *paths)
@@ -80,7 +81,6 @@ def audit(
         dataset = labels_from_memory(labels, options, image_folder)
     if len(dataset.entries) >= _MANY_IMAGES[dataset.task]:
         workers = workers.eager(__name__, *["lederr.detectors.regions.detector"] * (detector == DEFAULT))
-    references = [reference] if isinstance(reference, str) else list(reference)
     given = [
         read_predictions(Path(source), dataset, options, strict=len(sources) + len(references) == 1)
         if _is_path(source)
@@ -123,7 +123,7 @@ def _each_reference(predictions: Any) -> list[Any]:
 def _run(
     dataset: Dataset,
     given: Sequence[Predictions],
-    references: Sequence[str],
+    references: Sequence[Reference],
     earlier: Audit,
     settings: AuditSettings,
     provenance: Provenance,
@@ -148,7 +148,7 @@ def _run(
         )
 
     # The default `self` may be joined by a pretrained model.
-    may_vote = len(given) + len(references) > 1 or not (given or set(references) - {SIGLIP})
+    may_vote = len(given) + len(references) > 1 or not (given or any(one != SIGLIP for one in references))
     verdicts = settled_findings(earlier, dataset, settings.data.min_area) if may_vote else None
     joint = gather_predictions(
         dataset, given, references, earlier.predictions_path, settings.reference, settings.voting, settings.data,

@@ -4,12 +4,13 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from lederr.commands.options import Names, PathName, data_options, optional_path
+from lederr.commands.options import Model, Names, PathName, data_options, optional_path
 from lederr.config import load_config
 from lederr.formats import read_labels
 from lederr.formats.classes import read_class_list
 from lederr.formats.images import list_images
 from lederr.formats.options import DataOptions
+from lederr.references.function import name_of, run_function
 from lederr.references.loading import abilities_of, require_models
 from lederr.references.run import SELF, run_reference
 from lederr.references.settings import ReferenceSettings
@@ -24,7 +25,7 @@ from lederr.support.workers import Workers
 def predict(
     images: PathName,
     *,
-    reference: PathName,
+    reference: Model,
     out: PathName,
     labels: PathName | None = None,
     label_images: PathName | None = None,
@@ -38,8 +39,8 @@ def predict(
 ) -> Path:
     """Save a reference model's predictions for the folder `images`, and return `out`, which `audit` can take.
 
-    `reference` is "self", a Hugging Face name or folder, or a detectron2 config. "self" trains on `labels`, whose
-    images lie in `label_images` or else in `images`; it predicts a labelled image with a head that never saw it.
+    `reference` is "self", or any model or function that `audit` takes. "self" trains on `labels`, whose images lie in
+    `label_images` or else in `images`; it predicts a labelled image with a head that never saw it.
     `out` becomes a COCO results file, or for label maps a folder. If it is up to date, no model runs.
     """
     config = load_config(overrides)
@@ -48,19 +49,24 @@ def predict(
         data_options(config, task, classes, ignore, only),
     )
     workers = config.section("run", Workers, cluster=cluster)
-    name, images, out = str(reference), Path(images), Path(out)
+    name, images, out = name_of(reference) if callable(reference) else str(reference), Path(images), Path(out)
     labels, label_images = optional_path(labels), optional_path(label_images)
     model = Path(name) if name != SELF and Path(name).exists() else None
     refuse_overlap(out, images, labels, label_images, options.classes, model, settings.detectron2.weights)
     if name == SELF and labels is None:
         raise InputError("--reference self", "learns from labels; pass --labels LABELS")
+    if callable(reference) and labels is None:
+        raise InputError(name, "is a function, which has no class list; pass labels=LABELS")
     found = list_images(images)
     if labels is None:
         training = dataset = _unlabelled(found, name, settings, options, workers)
     else:
         training = read_labels(labels, options, label_images or (images if images.is_dir() else images.parent))
         dataset = replace(training, entries=_entries(found, training))
-    receipt = run_reference(name, dataset, training, out, settings, workers, seed)
+    if callable(reference):
+        receipt = run_function(reference, dataset, out, settings, options, is_alone=True)
+    else:
+        receipt = run_reference(name, dataset, training, out, settings, workers, seed)
     for notice in receipt.coverage.notices:
         say(notice)
     for index in receipt.unseen:

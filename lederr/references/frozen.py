@@ -1,20 +1,23 @@
 """Run a model that someone else trained, and put its output in the dataset's classes."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 from numpy.typing import NDArray
 
 from lederr.formats.faults import some
+from lederr.formats.synonyms import match_names
 from lederr.references.images import Pixels, over_images
-from lederr.references.loading import abilities_of, load_model
-from lederr.references.names import match_classes
+from lederr.references.loading import abilities_of, load_model, loader_of
 from lederr.references.settings import ReferenceSettings
 from lederr.references.store import Coverage, Predicted, map_layer
 from lederr.structures import VOID, Dataset, ImageInfo, Layer, Region, Task
 from lederr.support.errors import InputError
 from lederr.support.shards import Shards
 from lederr.support.workers import Workers
+
+_PLACEHOLDER = re.compile(r"(class[ _]?)?\d+|item")  # the last is Ultralytics' with `single_cls`
 
 
 def run_frozen(
@@ -31,28 +34,47 @@ def run_frozen(
     if dataset.task is not Task.SEMANTIC and Task.BOXES not in model.tasks:
         raise InputError(name, "gives label maps, and these labels are objects; try --reference self")
 
-    ours = dataset.classes.names
-    mapping = match_classes(model.names, ours, settings.aliases)
-    covered = frozenset(mapping) - {VOID}
-    advice = "Map a name with +reference.aliases.THEIRS=OURS"
-    if not covered:
-        theirs = some(list(filter(None, model.names)))
-        cause = f"shares no class name with the dataset (it has {theirs}; the dataset has {some(ours)})"
-        raise InputError(name, f"{cause}. {advice}, or use --reference self")
-    unknown = [label for index, label in enumerate(ours) if label and index not in covered]
-    notices = (f"{name} has no class for {some(unknown)}, so it is not asked about them. {advice}.",)
-
+    mapping, notices = _match(name, model.names, dataset.classes.names, settings.aliases)
     task = dataset.task if dataset.task in model.tasks else Task.BOXES
-    key, class_count = shards.fingerprint, len(ours)
+    key, class_count = shards.fingerprint, len(dataset.classes)
 
     def predict(image: ImageInfo, pixels: Pixels) -> Layer:
         model = load_model(name, settings, key)  # a worker loads its own
         if task is Task.SEMANTIC:
             return _our_map(model.probabilities(pixels), mapping, class_count)
-        return our_objects(model.objects(pixels, settings.min_score, task is Task.INSTANCES), mapping, pixels)
+        found = model.objects(pixels, settings.min_score, task is Task.INSTANCES)
+        if strange := [one.category for one in found if one.category not in range(len(mapping))]:
+            raise InputError(name, f"gives the class {strange[0]}, and {len(mapping)} names are known")
+        return our_objects(found, mapping, pixels)
 
-    coverage = Coverage(covered, task is not Task.BOXES, notices if unknown else ())
+    coverage = Coverage(frozenset(mapping) - {VOID}, task is not Task.BOXES, tuple(notices))
     return coverage, over_images(predict, images, name, workers, shards)
+
+
+def _match(
+    name: str, theirs: Sequence[str], ours: Sequence[str], aliases: Mapping[str, str]
+) -> tuple[tuple[int, ...], list[str]]:
+    """The dataset's class for each of the model's, and notices."""
+    mapping, notices = match_names(theirs, ours, aliases), []
+    advice = "Map a name with +reference.aliases.THEIRS=OURS"
+    is_nameless = any(all(map(_PLACEHOLDER.fullmatch, names)) for names in (theirs, ours))
+    if set(mapping) <= {VOID} and is_nameless and len(theirs) == len(ours):
+        mapping = tuple(range(len(ours)))
+        notices.append(f"{name} or the dataset has only numbers for class names, so classes match by their order.")
+    if set(mapping) <= {VOID}:
+        known = some(list(filter(None, theirs)))
+        cause = f"shares no class name with the dataset (it has {known}; the dataset has {some(ours)})"
+        raise InputError(name, f"{cause}. {advice}, or use --reference self")
+    covered = set(mapping)
+    if unknown := [label for index, label in enumerate(ours) if label and index not in covered]:
+        notices.append(f"{name} has no class for {some(unknown)}, so it is not asked about them. {advice}.")
+    elif loader_of(name).is_their_own and VOID not in covered:
+        notices.append(
+            f"{name} has just these labels' classes, so it may have trained on these images. There it repeats the "
+            "labels' errors, which hides them. To find those too, add --reference self, or predict out of fold as "
+            "docs/yolo.md shows."
+        )
+    return mapping, notices
 
 
 def our_objects(found: Sequence[Region], mapping: Sequence[int], pixels: Pixels) -> Layer:

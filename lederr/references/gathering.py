@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from lederr.formats.options import DataOptions
+from lederr.references.function import Function, name_of, run_function
 from lederr.references.loading import require_models
 from lederr.references.pretrained import helpers_of_self
 from lederr.references.run import SELF, file_name, run_reference
@@ -20,6 +21,7 @@ from lederr.support.errors import InputError, require_extra
 from lederr.support.workers import Workers
 
 SIGLIP, NONE = "siglip", "none"
+Reference = str | Function
 
 
 @dataclass
@@ -53,7 +55,7 @@ class JointReference:
 def gather_predictions(
     dataset: Dataset,
     given: Sequence[Predictions],
-    references: Sequence[str],
+    references: Sequence[Reference],
     folder: Path,
     settings: ReferenceSettings,
     voting: VotingSettings,
@@ -71,24 +73,29 @@ def gather_predictions(
         voting = replace(voting, siglip=replace(voting.siglip, enabled=True))
     _check_helpers(dataset, settings, voting)
     if NONE in references:
-        if given or set(references) != {NONE} or voting.siglip.enabled:
+        if given or any(one != NONE for one in references) or voting.siglip.enabled:
             raise InputError(f"--reference {NONE}", "means no model, so it goes with no other and no --predictions")
         nothing = Predictions(NONE, [None] * len(dataset.entries), frozenset(), has_outlines=True)
         return JointReference(nothing, [], settings, voting, (), seed)
-    names, notices = [name for name in dict.fromkeys(references) if name != SIGLIP], list[str]()
-    members = list(given)
+    members, elsewhere, notices, files = list(given), list(given), list[str](), list[str]()
+    models = [one for at, one in enumerate(references) if one != SIGLIP and one not in references[:at]]
 
-    def run_the_rest() -> None:
-        files = _distinct([file_name(name, dataset.task) for name in names])
-        for name, file in list(zip(names, files, strict=True))[len(members) - len(given) :]:
-            receipt = run_reference(name, dataset, dataset, folder / file, settings, workers, seed)
-            members.append(read_saved(name, folder / file, receipt, dataset, options))
+    def run(model: Reference) -> None:
+        name = model if isinstance(model, str) else name_of(model)
+        files.append(file_name(name, dataset.task))
+        out = folder / _distinct(files)[-1]
+        if isinstance(model, str):
+            receipt = run_reference(model, dataset, dataset, out, settings, workers, seed)
+        else:
+            receipt = run_function(model, dataset, out, settings, options, is_alone=len(given) + len(models) == 1)
+        members.append(read_saved(name, out, receipt, dataset, options))
+        elsewhere.extend(members[-1:] * (model != SELF))
 
-    if not names and not given:
-        names.append(SELF)
-        run_the_rest()  # first, as it says at once how long it will take
-        names += helpers_of_self(dataset, settings, seed, notices, workers)
-    run_the_rest()
+    if not models and not given:
+        run(SELF)  # first, as it says at once how long it will take
+        models += helpers_of_self(dataset, settings, seed, notices, workers)
+    for model in models:
+        run(model)
     order = []
     if len(members) > 1 or voting.siglip.enabled:
         order = shuffled(dataset, [predictions.layers for predictions in members], seed, workers)
@@ -98,8 +105,7 @@ def gather_predictions(
         predictions, weights = _vote(dataset, members, voting, order, seed, accepted or ())
     if notices:
         predictions = replace(predictions, notices=[*predictions.notices, *notices])
-    from_elsewhere = [*given, *(one for name, one in zip(names, members[len(given) :], strict=True) if name != SELF)]
-    return JointReference(predictions, weights, settings, voting, order, seed, from_elsewhere)
+    return JointReference(predictions, weights, settings, voting, order, seed, elsewhere)
 
 
 def _check_helpers(dataset: Dataset, settings: ReferenceSettings, voting: VotingSettings) -> None:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional
 
-from lederr.references.loading import loading
+from lederr.references.loading import loading_from_hub
 from lederr.references.processor import Processor
 from lederr.references.settings import ReferenceSettings
 from lederr.references.tiling import in_tiles
@@ -28,7 +28,7 @@ _BLIND_TO_PADDING = ("yolos", "rt_detr", "rt_detr_v2", "d_fine", "maskformer", "
 class HuggingFaceModel:
     def __init__(self, name: str, settings: ReferenceSettings) -> None:
         self.device, self.max_side = pick_device(settings.device), settings.max_side
-        with loading(name):
+        with loading_from_hub(name):
             self.model, self.tasks = _load(name)
             may_pad = Task.BOXES not in self.tasks or self.model.config.model_type in _BLIND_TO_PADDING
             self.processor = Processor(name, may_pad)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lederr.formats.images import read_image
-from lederr.structures import ImageInfo
+from lederr.structures import Dataset, ImageInfo
 from lederr.support.errors import InputError
 from lederr.support.shards import Shards
 from lederr.support.workers import Workers
@@ -18,6 +18,11 @@ T = TypeVar("T")
 Pixels = NDArray[np.uint8]  # (H, W, 3) RGB
 
 _BATCH = 4
+
+
+def require_images(reference: str, dataset: Dataset) -> None:
+    if not any(entry.image.path for entry in dataset.entries):
+        raise InputError(f"--reference {reference}", "needs the images, and none was found; pass --images DIR")
 
 
 def over_images(

@@ -29,12 +29,17 @@ class FrozenModel(Protocol):
         """(C, h, w) at any resolution."""
 
 
+_MODELS = ("torch", "torchvision", "timm", "transformers")
+
+
 class Loader(NamedTuple):
-    suffixes: tuple[str, ...]  # of the names that it takes; none takes any name
+    suffixes: tuple[str, ...]  # of the files that it takes; none takes any name
     module: str
-    model: str  # the module's FrozenModel, which is made from the name and the settings
-    package: str = ""  # what it needs beyond the `models` extra
+    model: str  # what the module makes its FrozenModel with, from the name and the settings
+    package: str = ""  # what it needs ...
+    needs_extra: bool = True  # ... and whether also the `models` extra
     inputs: str = ""  # the module's function of the same two, where the named file is not the whole model
+    is_their_own: bool = False  # people train such a model on the very dataset that they then audit
 
     def get(self, attribute: str) -> Any:
         """Imported late, as torch is optional and saved predictions need none."""
@@ -42,7 +47,9 @@ class Loader(NamedTuple):
 
 
 LOADERS = (
-    Loader((".yaml", ".yml"), "detectron", "DetectronModel", package="detectron2", inputs="config_inputs"),
+    Loader((".pt",), "ultralytics", "UltralyticsModel", "ultralytics", needs_extra=False, is_their_own=True),
+    Loader((".onnx",), "onnx", "open_model", "onnxruntime", False, inputs="model_inputs", is_their_own=True),
+    Loader((".yaml", ".yml"), "detectron", "DetectronModel", "detectron2", inputs="config_inputs"),
     Loader((), "huggingface", "HuggingFaceModel"),
 )
 
@@ -52,9 +59,12 @@ def loader_of(name: str) -> Loader:
 
 
 def require_models(name: str) -> None:
-    require_extra("models", f"--reference {name}", "torch", "torchvision", "timm", "transformers")
-    if (package := loader_of(name).package) and not find_spec(package):
-        raise InputError(name, f"needs {package}; docs/install.md says how to add it")
+    if (loader := loader_of(name)).is_their_own and not Path(name).is_file():
+        raise InputError(name, "no such file")
+    if loader.needs_extra:
+        require_extra("models", f"--reference {name}", *_MODELS)
+    if loader.package and not find_spec(loader.package):
+        raise InputError(name, f"needs {loader.package}; docs/install.md says how to add it")
 
 
 @lru_cache(maxsize=1)
@@ -80,12 +90,18 @@ def abilities_of(name: str, settings: ReferenceSettings, key: str, workers: Work
 
 
 @contextmanager
-def loading(name: str) -> Iterator[None]:
-    """Load a model quietly. Hubs, configs and weight files fail in many ways, and each is the input's fault."""
+def loading_from_hub(name: str) -> Iterator[None]:
     from transformers.utils import logging
 
     logging.set_verbosity_error()
     logging.disable_progress_bar()
+    with loading(name):
+        yield
+
+
+@contextmanager
+def loading(name: str) -> Iterator[None]:
+    """Hubs, configs and weight files fail in many ways, and each is the input's fault."""
     try:
         yield
     except InputError:

@@ -5,10 +5,10 @@ from itertools import islice
 
 import numpy as np
 
+from lederr.formats.synonyms import match_names
 from lederr.references.frozen import our_objects
 from lederr.references.images import over_images
-from lederr.references.loading import load_model, loading, require_models
-from lederr.references.names import match_classes
+from lederr.references.loading import load_model, loading_from_hub, require_models
 from lederr.references.settings import ReferenceSettings
 from lederr.structures import VOID, Dataset, Sample, Task
 from lederr.structures.content import shuffled
@@ -39,7 +39,7 @@ def helpers_of_self(
 
 
 def _earns_a_vote(name: str, dataset: Dataset, settings: ReferenceSettings, seed: int, workers: Workers) -> bool:
-    mapping = match_classes(_class_names(name), dataset.classes.names, settings.aliases)
+    mapping = match_names(_class_names(name), dataset.classes.names, settings.aliases)
     if not (known := set(mapping) - {VOID}):
         return False
     entries = (dataset.entries[index] for index in shuffled(dataset, [], seed, Workers(1)))
@@ -56,7 +56,7 @@ def _class_names(name: str) -> list[str]:
 
     from lederr.references.huggingface import class_names
 
-    with loading(name):
+    with loading_from_hub(name):
         return class_names(AutoConfig.from_pretrained(name, trust_remote_code=False))
 
 

@@ -7,6 +7,7 @@ from itertools import chain
 from pathlib import Path
 
 from lederr.references.frozen import run_frozen
+from lederr.references.images import require_images
 from lederr.references.loading import load_model, loader_of, require_models
 from lederr.references.selftrained.plan import Plan
 from lederr.references.settings import ReferenceSettings
@@ -24,7 +25,6 @@ from lederr.references.store import (
 from lederr.structures import Dataset, Task
 from lederr.structures.dataset import load_readable
 from lederr.structures.studied import image_key
-from lederr.support.errors import InputError
 from lederr.support.locks import sole_writer
 from lederr.support.progress import say
 from lederr.support.seeds import digest
@@ -51,8 +51,7 @@ def run_reference(
     seed: int,
 ) -> Receipt:
     """Predict the images of `dataset` into `out`. `self` learns from the labels of `training`."""
-    if not any(entry.image.path for entry in dataset.entries):
-        raise InputError(f"--reference {name}", "needs the images, and none was found; pass --images DIR")
+    require_images(name, dataset)
     made_from = _self_inputs(training, settings, seed) if name == SELF else [*_model_inputs(name, settings)]
     images = (image_identity(entry.image) for entry in dataset.entries)
     shared = _METHOD, dataset.task.value, dataset.classes.names, dataset.classes.ids, settings.min_score
@@ -65,7 +64,7 @@ def run_reference(
 
     require_models(name)
     with sole_writer(kept_folder(out)):
-        shards, plan = begin(out, key, as_folder=dataset.task is Task.SEMANTIC), None
+        shards, plan = begin(out, key, dataset.task), None
         if name == SELF:
             recipe = digest([*shared, training.classes.names, *_self_recipe(settings, seed), settings.self.layers])
             plan = Plan.of(training, recipe, kept_folder(out), settings.self, seed)
@@ -80,13 +79,12 @@ def run_reference(
             say(plan.forecast(settings.self, list(left.values())))
         predicted: Predicted = ()
         if left or coverage is None:
-            from lederr.references.selftrained.run import run_self
-            from lederr.support.device import pick_device
-
-            if workers.cluster is None and pick_device(settings.device).type != "cpu":
-                workers = replace(workers, processes=1)  # one copy of the model on the accelerator
+            if workers.cluster is None and _wants_one_process(name, settings):
+                workers = replace(workers, processes=1)
             workers.check()
             if plan:
+                from lederr.references.selftrained.run import run_self
+
                 coverage, predicted = run_self(left, training, plan, shards, settings, workers)
             else:
                 coverage, predicted = run_frozen(name, left, dataset, shards, settings, workers)
@@ -94,6 +92,15 @@ def run_reference(
         receipt = save(out, shards, dataset, model, keys, coverage, layers)
     load_model.cache_clear()
     return receipt
+
+
+def _wants_one_process(name: str, settings: ReferenceSettings) -> bool:
+    """An accelerator holds one copy of the model. Another runtime than ours spreads its work over the cores itself."""
+    if not loader_of(name).needs_extra:
+        return True
+    from lederr.support.device import pick_device
+
+    return pick_device(settings.device).type != "cpu"
 
 
 def _self_recipe(settings: ReferenceSettings, seed: int) -> tuple[object, ...]:
@@ -110,6 +117,7 @@ def _self_inputs(training: Dataset, settings: ReferenceSettings, seed: int) -> I
 
 def _model_inputs(name: str, settings: ReferenceSettings) -> Iterator[object]:
     yield from (model_identity(name), sorted(settings.aliases.items()), settings.max_side)
+    yield from filter(None, [settings.side])
     if (loader := loader_of(name)).inputs:
         require_models(name)
         yield from loader.get(loader.inputs)(name, settings)

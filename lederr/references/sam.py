@@ -9,7 +9,7 @@ import transformers
 from numpy.typing import NDArray
 from PIL import Image
 
-from lederr.references.loading import loading
+from lederr.references.loading import loading_from_hub
 from lederr.structures import Box
 from lederr.structures.masks import Crop
 from lederr.support.device import autocast, pick_device
@@ -24,7 +24,7 @@ class Sam:
 
     def __init__(self, name: str, device: str, side: int) -> None:
         self.device = pick_device(device)
-        with loading(name):
+        with loading_from_hub(name):
             # SAM 2's checkpoints are those of its video model, which holds the image model.
             config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
             family = "Sam2" if config.model_type.startswith("sam2") else "Sam"

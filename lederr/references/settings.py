@@ -52,6 +52,8 @@ class ReferenceSettings:
     detectron2: DetectronSettings
     sam: SamSettings
     max_side: Count = 2048
+    classes: Path | None = None
+    side: Annotated[int, Meta(ge=32, le=8192)] | None = None
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ import transformers
 from numpy.typing import NDArray
 from PIL import Image
 
-from lederr.references.loading import loading
+from lederr.references.loading import loading_from_hub
 from lederr.references.settings import SiglipSettings
 from lederr.references.voting.opinion import TRIAL_IMAGES, add_opinion, ask, top_findings, weigh_opinion
 from lederr.structures import Box, Dataset, Finding, Kind, Region
@@ -35,7 +35,7 @@ class Siglip:
     def __init__(self, settings: SiglipSettings, names: Sequence[str], device: str) -> None:
         self.device = pick_device(device)
         prompts = [settings.prompt.replace("{}", name.replace("_", " ")) for name in names]
-        with loading(settings.model), torch.inference_mode():
+        with loading_from_hub(settings.model), torch.inference_mode():
             self.processor = transformers.AutoProcessor.from_pretrained(settings.model, trust_remote_code=False)
             model = transformers.AutoModel.from_pretrained(
                 settings.model, dtype=pick_dtype(self.device), trust_remote_code=False

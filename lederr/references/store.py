@@ -79,13 +79,15 @@ def kept_folder(out: Path) -> Path:
     return _beside(out, "kept")
 
 
-def begin(out: Path, key: str, as_folder: bool) -> Shards:
+def begin(out: Path, key: str, task: Task) -> Shards:
     """Drop the work of a run with other inputs. A folder is replaced only if all that it holds is ours."""
+    as_folder = task is Task.SEMANTIC
     if out.exists() and out.is_dir() != as_folder:
         raise InputError(out, f"must be a {'folder' if as_folder else 'file'} here; choose another --out")
     work = _beside(out, "partial") / key[:16]
-    ours = _any_receipt(out) or work.parent.exists()
-    if any(not ours or file.suffix != ".npz" for file in visible_files(out)):
+    ours = (receipt := _any_receipt(out)) or work.parent.exists()
+    is_whole = bool(receipt and out.is_dir() and receipt.output_hash == content_hash(out))  # a function's may be PNGs
+    if not is_whole and any(not ours or file.suffix != ".npz" for file in visible_files(out)):
         raise InputError(out, "is a folder that holds other files; choose another --out")
     work.mkdir(parents=True, exist_ok=True)
     prune(work.parent, [work])

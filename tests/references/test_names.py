@@ -1,6 +1,6 @@
 import pytest
 
-from lederr.references.names import match_classes
+from lederr.formats.synonyms import match_names
 from lederr.references.run import file_name
 from lederr.structures import VOID, Task
 
@@ -21,7 +21,12 @@ OURS = ("pedestrian", "Traffic_Light", "sofa", "car", "person")
     ],
 )
 def test_classes_map_by_name(name, aliases, index):
-    assert match_classes([name], OURS, aliases) == (index,)
+    assert match_names([name], OURS, aliases) == (index,)
+
+
+def test_a_synonym_or_a_plural_serves_only_a_class_that_the_model_lacks_by_name():
+    assert match_names(["TV_Monitor", "car", "people"], ["tv", "Cars", "person"], {}) == (0, 1, 2)
+    assert match_names(["plane", "airplane"], ["airplane"], {}) == (VOID, 0)
 
 
 @pytest.mark.parametrize(

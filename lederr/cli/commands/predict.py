@@ -12,7 +12,8 @@ def command(
     context: typer.Context,
     images: Annotated[Path, typer.Argument(metavar="IMAGES", help="The folder of the images to predict.")],
     reference: Annotated[
-        str, typer.Option(metavar="NAME", help="`self`, a Hugging Face name or folder, or a detectron2 config.")
+        str,
+        typer.Option(metavar="NAME", help="`self`, a .pt or .onnx file, a Hugging Face name, or a detectron2 config."),
     ],
     out: Annotated[Path, typer.Option(metavar="PATH", help="A COCO results file, or for label maps a folder.")],
     labels: Annotated[

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -12,8 +12,9 @@ from lederr.formats.coco.document import Id, IdIndex, loose_id
 from lederr.formats.faults import Notes, counted, some
 from lederr.formats.names import NameIndex
 from lederr.formats.options import DataOptions
+from lederr.formats.synonyms import match_names
 from lederr.formats.table import format_of
-from lederr.structures import Classes, Dataset
+from lederr.structures import VOID, Classes, Dataset
 from lederr.structures.dataset import image_stem
 from lederr.support.errors import InputError
 
@@ -37,6 +38,7 @@ class Matching(Notes):
     options: DataOptions = field(kw_only=True)
     strict: bool = field(kw_only=True, default=True)
     trusted: bool = field(kw_only=True, default=False)  # lederr wrote the file itself
+    aliases: Mapping[str, str] = field(kw_only=True, default_factory=dict)  # the model's names, to the labels'
 
     def tell(self, text: str) -> None:
         self.notice(f"{self.source.name}: {text}")
@@ -141,8 +143,8 @@ def match_classes(
     if options.prediction_classes:
         listed = read_class_list(options.prediction_classes)
         named = dict(zip(listed.ids or range(len(listed.names)), listed.names, strict=True))
-    find = class_finder(classes.names)
-    by_name = {own: find(name) for own, name in (named or {}).items()}
+    found = match_names(list((named or {}).values()), classes.names, matching.aliases)
+    by_name = {own: None if at == VOID else at for own, at in zip(named or (), found, strict=True)}
     if options.prediction_classes or any(category is not None for category in by_name.values()):
         readings = [("names", by_name.get)]
         # What a model calls an object whose class it lacks says nothing about the order of its classes.

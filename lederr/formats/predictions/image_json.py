@@ -42,6 +42,11 @@ def read_image_files(matching: Matching, files: list[Path]) -> ResultTable:
     return _collected(matching, paired, lambda index: (files[index], _content(files[index])))
 
 
+def read_paired_files(matching: Matching, files: Mapping[int, Path]) -> ResultTable:
+    """A file for each entry's index."""
+    return _collected(matching, {at: at for at in files}, lambda at: (matching.source, _content(files[at])))
+
+
 def read_other_json(matching: Matching, file: Path) -> ResultTable:
     """One file that is not COCO's."""
     value = _content(file)

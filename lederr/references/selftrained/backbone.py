@@ -13,7 +13,7 @@ from torch import Tensor
 from torch.nn import functional
 
 from lederr.references.images import Pixels
-from lederr.references.loading import loading
+from lederr.references.loading import loading_from_hub
 from lederr.references.selftrained.scale import TOKEN
 from lederr.structures.masks import Shape
 from lederr.support.device import pick_device, pick_dtype
@@ -68,7 +68,7 @@ def _windows(length: int) -> list[tuple[slice, slice]]:
 @lru_cache(maxsize=1)
 def _load(name: str, layers: int | None, device_name: str) -> _Network:
     device = pick_device(device_name)
-    with loading(name):
+    with loading_from_hub(name):
         return _timm(name, device) if name.startswith("timm/") else _dino(name, layers, device)
 
 
