@@ -27,6 +27,11 @@ HELD = 0.7  # the share of an object that lies in the label around it
 _MOST_OF_A_PART = 0.8  # the IoU of a label with one of several objects in it
 
 
+def unsupported(support: Floats | float) -> Floats:
+    """A model misses far more objects than it invents, so its silence says less than its word."""
+    return 0.4 * np.square(1 - support)
+
+
 class ObjectCandidates(Candidates):
     def __init__(self, samples: Sequence[Sample], scope: Scope) -> None:
         self.samples, self.scope = samples, scope
@@ -93,8 +98,7 @@ class ObjectCandidates(Candidates):
         moved = at(pairs.score * self.free * (pairs.iou < MATCH) * (pairs.iou > 0.15), self.moving)
         plain[:count, WRONG_CLASS] = (renamed * doubt)[judged]
         plain[:count, MISPLACED] = (0.9 * moved * (1 - self.support / 2))[judged]
-        # A model misses far more objects than it invents, so its silence says less than its word.
-        plain[:count, SPURIOUS] = np.maximum(0.4 * doubt**2, (self.repeats >= _TWINS) * self.repeats)[judged]
+        plain[:count, SPURIOUS] = np.maximum(unsupported(self.support), (self.repeats >= _TWINS) * self.repeats)[judged]
         is_labelled = self.matches.most(self.matches.iou) >= MATCH
         plain[count:, MISSING] = (self.predictions.score * np.where(is_labelled, 0.1, 1))[unmatched]
 

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from lederr.detectors.base import batch_size, count_objects
-from lederr.detectors.candidates import Candidates
+from lederr.detectors.candidates import Candidates, propose
+from lederr.detectors.candidates.base import SPURIOUS
+from lederr.detectors.candidates.objects import ObjectCandidates, unsupported
 from lederr.detectors.difference import Difference
 from lederr.detectors.keeping import Keeper
 from lederr.detectors.opinions.witness import Witness, choose_witness
@@ -124,7 +126,7 @@ class Regions(Difference):
 
     def find(self, samples: Sequence[Sample]) -> list[list[Finding]]:
         if self.ranker is None:
-            return super().find(samples)
+            return self._by_the_rule(samples)
         samples = list(map(self.sharpener.sample, samples)) if self.sharpener else samples
         seeds = [self.proposer.seed_of(sample) for sample in samples]
         candidates, table = self.proposer(samples, seeds)
@@ -134,6 +136,14 @@ class Regions(Difference):
             assert isinstance(candidates, PatternedCandidates)
             table = table.with_columns(add_opinions(self.witness, candidates, seeds, log_odds))
         return self.findings(candidates, log_odds, table.values)
+
+    def _by_the_rule(self, samples: Sequence[Sample]) -> list[list[Finding]]:
+        """Only trees can tell how much support is usual. Without them, a label that is likelier than not stands."""
+        candidates = propose(samples, self.scope)
+        scores = candidates.disagreement
+        if isinstance(candidates, ObjectCandidates):
+            scores = np.where((candidates.kinds == SPURIOUS) & (scores <= unsupported(0.5)), -1, scores)
+        return candidates.findings(scores, self.min_score)
 
     def findings(self, candidates: Candidates, log_odds: Floats, evidence: np.ndarray) -> list[list[Finding]]:
         return candidates.findings(chances(log_odds), self.min_score, log_odds.argmax(1), evidence)
