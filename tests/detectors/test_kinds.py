@@ -54,6 +54,17 @@ def test_a_finding_names_its_label_and_its_fix_and_the_fallback_is_told():
     assert any("too little data" in notice for notice in report.summary["notices"])
 
 
+@pytest.mark.parametrize(("support", "count"), [(0.3, 1), (0.6, 0), (0.8, 0)])
+def test_in_a_small_dataset_a_label_stands_that_the_reference_finds_likelier_than_not(support, count):
+    labels = {
+        "images": [{"id": 1, "file_name": "a.jpg", "width": 200, "height": 200}],
+        "categories": [{"id": 1, "name": "cat"}],
+        "annotations": [{"id": 1, "image_id": 1, "category_id": 1, "bbox": [20, 20, 50, 50]}],
+    }
+    seen = [labels["annotations"][0] | {"score": support}]
+    assert [one["kind"] for one in lederr.audit(labels, predictions=seen).findings] == ["spurious"] * count
+
+
 def test_only_keeps_the_findings_that_give_or_suggest_the_class():
     report = audit_boxes([(CAT, BOX, {})], [(DOG, BOX), (CAT, ELSEWHERE)], only="dog")
     assert told(report) == [(2, "cat", "dog")]

@@ -77,10 +77,9 @@ def test_so_are_their_outlines(models, predicted, name):
     from pycocotools import mask
 
     own, exported = (predicted(models / f"{name}{suffix}") for suffix in (".pt", ".onnx"))
-    by_score = {(one["image_id"], round(one["score"], 3)): one["segmentation"] for one in exported}
-    pairs = [(one["segmentation"], by_score.get((one["image_id"], round(one["score"], 3)))) for one in own]
-    overlaps = [mask.iou([first], [second], [0])[0, 0] if second else 0 for first, second in pairs]
-    assert len(overlaps) > 10 and np.mean(overlaps) > 0.95
+    pairs = zip(own, exported, strict=True)
+    overlaps = [mask.iou([first["segmentation"]], [second["segmentation"]], [0])[0, 0] for first, second in pairs]
+    assert len(overlaps) > 10 and np.mean(overlaps) > 0.99
     assert np.median([mask.area(one["segmentation"]) / np.prod(one["bbox"][2:]) for one in own]) < 0.95
 
 
