@@ -13,7 +13,9 @@ if TYPE_CHECKING:
     from lederr.commands.compare import compare
     from lederr.commands.estimate import estimate
     from lederr.commands.evaluate import evaluate
+    from lederr.commands.export import export
     from lederr.commands.fix import fix
+    from lederr.commands.import_ import import_
     from lederr.commands.inject import inject
     from lederr.commands.predict import predict
     from lederr.commands.report import Report
@@ -21,7 +23,7 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 __all__ = [
     "Audit", "InputError", "Report",
-    "audit", "card", "check", "compare", "estimate", "evaluate", "fix", "inject", "predict",
+    "audit", "card", "check", "compare", "estimate", "evaluate", "export", "fix", "import_", "inject", "predict",
 ]  # fmt: skip
 
 

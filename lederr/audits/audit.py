@@ -40,7 +40,7 @@ if TYPE_CHECKING:
 class Audit:
     """The folder that `lederr audit` or `lederr inject` wrote.
 
-    `path`, `summary`, `findings`, `next` and `judge` are public. The rest serves lederr's commands, and may change.
+    `path`, `summary`, `findings`, `next`, `judge` and `to_fiftyone` are public. The rest may change.
     """
 
     def __init__(self, path: str | os.PathLike[str], *, _config: Config | None = None, _may_be_new: bool = False):
@@ -104,6 +104,15 @@ class Audit:
         except ValueError as error:
             raise InputError("edit", str(error)) from error
 
+    def to_fiftyone(
+        self, name: str | None = None, *, top: int | None = None, images: str | os.PathLike[str] | None = None
+    ) -> Any:
+        """A `fiftyone.Dataset` of the images of the `top` findings, best first; by default those worth a look."""
+        from lederr.audits.fiftyone_dataset import fiftyone_dataset
+
+        self._refresh()
+        return fiftyone_dataset(self, name, top, None if images is None else Path(images))
+
     def _refresh(self) -> None:
         """Forget what was read, if a later audit has been written here. A review keeps the one that it began with."""
         paths = (self.path / name for name in (files.SUMMARY, files.ERRORS, files.SAMPLE))
@@ -155,9 +164,9 @@ class Audit:
             self.class_names,
         )
 
-    def audited_labels(self) -> Dataset:
+    def audited_labels(self, images: Path | None = None) -> Dataset:
         """The labels as they were audited, so that the classes and the images of `ranked` index theirs."""
-        dataset = self.read_labels()
+        dataset = self.read_labels(images)
         if not self.has_audited(dataset) or len(dataset.entries) != len(self.report.images):
             cause = f"has changed since the audit in {self.path}. Audit again into that folder; its verdicts are kept."
             raise InputError(str(dataset.path), cause)
@@ -284,6 +293,11 @@ class Audit:
         if is_drawn(key) or self.has_followed(key) or (seen := seen_in_lines(log, key)) is None:
             return key
         return self._repeats.key_for(seen) or key
+
+    def key_of_claim(self, key: str, seen: Seen) -> str:
+        """The key in `votes` that a new verdict on `key` will come under."""
+        key = self.present_key(key)
+        return key if is_drawn(key) or self.has_followed(key) else self._repeats.key_for(seen) or key
 
     @cached_property
     def _repeats(self) -> Repeats:

@@ -19,6 +19,7 @@ SAMPLE = "sample.json"
 CHANGES = "changes.json"
 CARD = "README.md"
 PREDICTIONS = "predictions"
+EXPORTS = "exports"
 SHARDS = ".shards"
 CASCADE_RUNS = ".cascade"
 MODELS = ".models"
@@ -26,7 +27,7 @@ BEGUN = ".{}-begun"  # with the command's name
 NOISY_LABELS = "labels"  # in the folder of `inject`
 
 WRITTEN_TOGETHER = (SUMMARY, ERRORS, FINDINGS_CSV, IMAGES_CSV, PAGE, EVIDENCE, INDEX)
-KEPT = (VERDICTS, CLAIMS, SAMPLE, CHANGES, PREDICTIONS)
+KEPT = (VERDICTS, CLAIMS, SAMPLE, CHANGES, PREDICTIONS, EXPORTS)
 
 
 def check_version(path: Path, version: object) -> None:

@@ -14,11 +14,11 @@ from lederr.support.errors import InputError
 app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False)
 
 _COMMANDS = (
-    "demo", "audit", "check", "review", "fix", "estimate", "compare", "card",
+    "demo", "audit", "check", "review", "fix", "export", "import_", "estimate", "compare", "card",
     "inject", "predict", "train", "evaluate", "benchmark",
 )  # fmt: skip
 for _name in _COMMANDS:
-    app.command(_name)(import_module(f"lederr.cli.commands.{_name}").command)
+    app.command(_name.removesuffix("_"))(import_module(f"lederr.cli.commands.{_name}").command)
 
 
 def _print_version(asked: bool) -> None:

@@ -18,7 +18,7 @@ from lederr.formats.marks.shapes import Bitmap, Ellipse, Geometry, Polygon, Rota
 from lederr.formats.marks.writer import Change
 from lederr.formats.markup import XmlTree, attribute_of, part, tag_of, text_of, with_attributes
 from lederr.formats.names import parts_of
-from lederr.formats.reading import Format, Reading, Sign, Signs, declared_size
+from lederr.formats.reading import Format, Reading, Sign, Signs, Size, declared_size
 from lederr.formats.text import read_start, shown, to_flag, to_integer, to_number
 from lederr.structures import Dataset, ImageInfo
 from lederr.support.errors import InputError
@@ -32,7 +32,7 @@ _GEOMETRY = (*_CORNERS, *_AXES, *_WINDOW, "rle", "points", "rotation")
 _WITHOUT_AREA = ("tag", "points", "polyline", "skeleton", "cuboid")
 
 
-def _is_cvat(file: Path) -> bool:
+def is_cvat(file: Path) -> bool:
     start = read_start(file)
     return bool(_ROOT.match(start)) and ("<version" in start or "<image " in start)
 
@@ -44,20 +44,15 @@ def read_cvat(reading: Reading) -> Dataset:
     def visit(tree: XmlTree, element: Element) -> None:
         if tag_of(element) == "meta":
             declared.update(dict.fromkeys(_declared_classes(element)))
-        elif tag_of(element) == "track":
-            raise InputError(file, 'looks like "CVAT for video"; export the task as "CVAT for images 1.1"')
-        elif tag_of(element) == "image":
+        elif is_frame(element, file):
             if not (key := next(keys)):
                 look_near(reading, file.parent, _IMAGE_NAME.findall(tree.text))
-            # A project's export keeps each subset's images in a folder of that name.
-            own = attribute_of(element, "name") or f"frame_{key:06}"
-            name = "/".join([*parts_of(attribute_of(element, "subset")), own])
-            size = declared_size(attribute_of(element, "width"), attribute_of(element, "height"))
+            name, size = name_and_size(element, key)
             image = collector.image(name, reading.find_image(name), size)
             if not image.width:
                 reading.unreadable(InputError(file, f"the image {shown(name)} has no width and height"))
                 return
-            collector.add(Source(file, key, f"{name}, shape"), image, _marks(element, image))
+            collector.add(Source(file, key, f"{name}, shape"), image, frame_marks(element, image))
 
     def classes() -> ClassList | None:
         used = [str(name) for name in collector.used]
@@ -68,6 +63,18 @@ def read_cvat(reading: Reading) -> Dataset:
     return collector.dataset(classes, _rewrite, as_folder=False)
 
 
+def is_frame(element: Element, file: Path) -> bool:
+    if tag_of(element) == "track":
+        raise InputError(file, 'looks like "CVAT for video"; export the task as "CVAT for images 1.1"')
+    return tag_of(element) == "image"
+
+
+def name_and_size(frame: Element, number: int) -> tuple[str, Size | None]:
+    """A project's export keeps each subset's images in a folder of that name."""
+    name = "/".join([*parts_of(attribute_of(frame, "subset")), attribute_of(frame, "name") or f"frame_{number:06}"])
+    return name, declared_size(attribute_of(frame, "width"), attribute_of(frame, "height"))
+
+
 def _declared_classes(meta: Element) -> list[str]:
     """Without the points of skeletons, and labels that may only be drawn without area."""
     labels = (label for holder in meta.iter("labels") for label in holder if part(label, "parent") is None)
@@ -76,7 +83,7 @@ def _declared_classes(meta: Element) -> list[str]:
     ]
 
 
-def _marks(frame: Element, image: ImageInfo) -> list[Mark]:
+def frame_marks(frame: Element, image: ImageInfo) -> list[Mark]:
     marks = []
     for place, element in enumerate(filter(tag_of, frame)):
         group = attribute_of(element, "group_id")
@@ -123,7 +130,7 @@ def _rewrite(file: Path, changes: Mapping[int | str, Change], target: Path) -> N
                     return _new(tree, frame, elements, mark)
                 return _changed(tree.source(elements[mark.place]), former, mark)
 
-            kept, added = change.applied(_marks(frame, change.image), spell)
+            kept, added = change.applied(frame_marks(frame, change.image), spell)
             tree.replace_children(frame, {element: kept.get(at) for at, element in enumerate(elements)}, added)
 
     target.write_bytes(XmlTree(file, MAX_DATASET_BYTES, visit).edited())
@@ -134,20 +141,20 @@ def _changed(source: str, former: Mark, mark: Mark) -> str:
         source = with_attributes(source, {"label": str(mark.name)})
     if former.geometry is mark.geometry:
         return source
-    tag, values = _drawn(geometry_of(mark))
+    tag, values = tag_and_values(geometry_of(mark))
     return with_attributes(source, dict.fromkeys(_GEOMETRY) | values, tag)
 
 
 def _new(tree: XmlTree, frame: Element, siblings: list[Element], mark: Mark) -> str:
     """It has no <attribute>, so CVAT gives it its label's defaults."""
-    tag, drawn = _drawn(geometry_of(mark))
+    tag, drawn = tag_and_values(geometry_of(mark))
     values = {"label": str(mark.name), "source": "manual", "occluded": "0"} | drawn | {"z_order": "0"}
     values |= {"group_id": str(mark.group)} if mark.group else {}
     is_short = any(tree.source(sibling).endswith("/>") for sibling in siblings)
     return with_attributes(f"<{tag}/>" if is_short else f"<{tag}>{tree.child_margin(frame)}</{tag}>", values)
 
 
-def _drawn(geometry: Geometry) -> tuple[str, dict[str, str]]:
+def tag_and_values(geometry: Geometry) -> tuple[str, dict[str, str]]:
     if isinstance(geometry, Polygon):
         return "polygon", {"points": ";".join(f"{x:.2f},{y:.2f}" for x, y in geometry.points)}
     if isinstance(geometry, Bitmap):
@@ -167,7 +174,7 @@ def _drawn(geometry: Geometry) -> tuple[str, dict[str, str]]:
 
 
 _SIGNS: Signs = {
-    Sign.FILE: lambda reading: _is_cvat(reading.path),
-    Sign.RECORDS: lambda reading: list(filter(_is_cvat, reading.files_ending(".xml")[:50])),
+    Sign.FILE: lambda reading: is_cvat(reading.path),
+    Sign.RECORDS: lambda reading: list(filter(is_cvat, reading.files_ending(".xml")[:50])),
 }
 CVAT = Format("cvat", "CVAT for images", _SIGNS, read_cvat, single_file=True, numbers_classes=False)

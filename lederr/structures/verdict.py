@@ -60,6 +60,7 @@ class Judgement(msgspec.Struct, frozen=True, omit_defaults=True, gc=False):
     format_version: int | None = None
     seen: Any = None  # what was judged, as the audit spelled it
     bulk: bool = False  # given to a whole group, without a look at this finding
+    via: str | None = None  # the image of a labelling tool's export that it was read from
 
 
 @dataclass(frozen=True)

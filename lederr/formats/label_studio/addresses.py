@@ -9,6 +9,11 @@ UPLOAD_MARK = re.compile(r"^[0-9a-f]{8}-(?=.)")
 _UPLOAD = re.compile(r"(?:.*/)?upload/(?:\d+/)?([^/]+)")
 
 
+def as_uploaded(name: str) -> str:
+    """Without its folders, spaces and signs."""
+    return re.sub(r"[^-\w.]", "", name.rpartition("/")[2].replace(" ", "_"))
+
+
 def served_path(url: str) -> str:
     if local := re.search(r"/local-files/?\?d=([^&]*)", url):
         return "/".join(parts_of(unquote(local[1])))

@@ -2,18 +2,19 @@
 
 import re
 from collections import Counter
+from collections.abc import Iterable
 from functools import cached_property
 from pathlib import Path
 from typing import Any
 
 from lederr.formats.faults import counted
 from lederr.formats.json_edits import JsonText
-from lederr.formats.label_studio.addresses import UPLOAD_MARK, served_path
-from lederr.formats.label_studio.results import annotation_of, marks_of, regions_in
+from lederr.formats.label_studio.addresses import UPLOAD_MARK, as_uploaded, served_path
+from lederr.formats.label_studio.results import Result, annotation_of, marks_of, regions_in
 from lederr.formats.label_studio.writer import rewrite
 from lederr.formats.marks.collector import Collector, Source
 from lederr.formats.marks.locating import look_near
-from lederr.formats.reading import Format, Reading, Sign, Signs, declared_size
+from lederr.formats.reading import Format, Reading, Sign, Signs, Size, declared_size
 from lederr.formats.text import read_start
 from lederr.structures import Dataset
 from lederr.structures.dataset import image_stem
@@ -22,13 +23,13 @@ from lederr.support.errors import InputError
 _ANNOTATIONS = re.compile(r'"(annotations|completions)"\s*:\s*\[\s*(\]|\{.*?"result"\s*:)', re.DOTALL)
 
 
-def _is_export(file: Path) -> bool:
+def is_export(file: Path) -> bool:
     start = read_start(file).lstrip()
     is_task = bool(_ANNOTATIONS.search(start)) and ('"from_name"' in start or '"data"' in start)
     return is_task and (start.startswith("[") or (start.startswith("{") and not re.search(r'"images"\s*:', start)))
 
 
-def _address(task: dict[str, Any], results: list[Any]) -> str:
+def address_of(task: dict[str, Any], results: list[Any]) -> str:
     """The image's path, without the server. Raises ValueError unless the task has one image."""
     data = task["data"] if isinstance(task.get("data"), dict) else {}
     shapes = [members[place] for place, members in regions_in(results).items()]
@@ -43,6 +44,11 @@ def _address(task: dict[str, Any], results: list[Any]) -> str:
     return images[key]
 
 
+def size_among(shapes: Iterable[Result]) -> Size | None:
+    sizes = (declared_size(shape.get("original_width"), shape.get("original_height")) for shape in shapes)
+    return next(filter(None, sizes), None)
+
+
 class _Uploads:
     """The server puts eight digits before an uploaded file's name, and takes its spaces and signs away."""
 
@@ -53,7 +59,7 @@ class _Uploads:
     def _originals(self) -> dict[str, str]:
         folder = self._reading.folder
         names = folder.names if folder else [image.name for image in self._reading.known]
-        return {re.sub(r"[^-\w.]", "", name.rpartition("/")[2].replace(" ", "_")): name for name in names}
+        return {as_uploaded(name): name for name in names}
 
     def name(self, path: str) -> str:
         """As the file is called that is at hand, since predictions go by that. Failing one, as it was uploaded."""
@@ -70,7 +76,7 @@ def read_label_studio(reading: Reading) -> Dataset:
         task = member.value if isinstance(member.value, dict) else {}
         annotation = annotation_of(task)
         try:
-            path = _address(task, annotation.results if annotation else [])
+            path = address_of(task, annotation.results if annotation else [])
         except ValueError as error:
             reading.unreadable(InputError(file, f"task {task.get('id', key + 1)}: {error}"))
             continue
@@ -86,8 +92,7 @@ def read_label_studio(reading: Reading) -> Dataset:
         annotation = annotation_of(task)
         assert annotation
         shapes = [members[place] for place, members in regions_in(annotation.results).items()]
-        sizes = (declared_size(shape.get("original_width"), shape.get("original_height")) for shape in shapes)
-        image = collector.image(name, reading.find_image(name), next(filter(None, sizes), None))
+        image = collector.image(name, reading.find_image(name), size_among(shapes))
         if sized := collector.for_shares(image) if shapes else image:
             source = Source(file, key, f"task {task.get('id', key + 1)}, result")
             collector.add(source, sized, marks_of(annotation.results, sized))
@@ -103,8 +108,8 @@ def read_label_studio(reading: Reading) -> Dataset:
 
 
 _SIGNS: Signs = {
-    Sign.FILE: lambda reading: _is_export(reading.path),
-    Sign.RECORDS: lambda reading: list(filter(_is_export, reading.files_ending(".json")[:50])),
+    Sign.FILE: lambda reading: is_export(reading.path),
+    Sign.RECORDS: lambda reading: list(filter(is_export, reading.files_ending(".json")[:50])),
 }
 LABEL_STUDIO = Format(
     "label_studio", "Label Studio", _SIGNS, read_label_studio, single_file=True, numbers_classes=False

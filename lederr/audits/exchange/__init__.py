@@ -1,0 +1,1 @@
+"""Findings go to a labelling tool, and what people did there comes back as verdicts."""
