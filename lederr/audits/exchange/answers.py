@@ -19,6 +19,7 @@ from lederr.formats.faults import counted
 from lederr.formats.handover.forms import CROWD, ToolShape
 from lederr.formats.handover.regions import region_of
 from lederr.formats.marks.mark import Aside, Mark, objects_among
+from lederr.formats.marks.shapes import EmptyMask
 from lederr.structures import VOID, Finding, Region, Task
 from lederr.structures.masks import mask_area, rle_of
 from lederr.structures.verdict import Edit, Verdict
@@ -67,6 +68,12 @@ class ReturnedImage:
             return not any(fixes[key].result for key in self.differences.mended)
         return any(fix.label for fix in self.differences.own)
 
+    @property
+    def is_cleared_as_suggested(self) -> bool:
+        """Its flags asked for every removal, and nothing else has changed."""
+        shown = {offer.key for offer in self.base.sent.offers if offer.is_shown}
+        return bool(shown) and not self.differences.own and self.differences.mended.keys() <= shown
+
     def replies(self, is_submitted: bool, reject_rest: bool) -> list[Reply]:
         found = self.differences
         is_looked_at = bool(is_submitted or self._said or found.mended or found.own)
@@ -85,7 +92,8 @@ class ReturnedImage:
             return
         keys = {reply.claim.key for reply in replies}
         earlier = [one for one in base.sent.offers if one.settled is Verdict.ACCEPT and one.key not in keys]
-        approvals = [base.approval(one.claim, one.edit) for one in (*accepted, *earlier)]
+        approvals = [base.approval(one.claim, one.edit) for one in accepted]
+        approvals += [base.approval(one.claim, one.edit) for one in earlier]
         results = fix_image(approvals, base.layer, base.image.shape, same_object_iou)[1]
         for reply, result in zip(accepted, results, strict=False):
             if isinstance(result, Obstacle):
@@ -114,6 +122,8 @@ class ReturnedImage:
         for mark in marks:
             if isinstance(mark.geometry, Aside):
                 self.asides[mark.geometry.kind] += 1
+            elif isinstance(mark.geometry, EmptyMask):
+                continue  # to rub all of it out is to remove it
             elif isinstance(mark.geometry, ValueError) or mark.name is None:
                 self._note_unusable(mark, mark.geometry if mark.name else "it has no class")
         regions = []

@@ -23,7 +23,7 @@ def compare_maps(
     assert before is not None
     after, erased = _painted(before, returned)
     labelled = before != VOID
-    share = len(base.sent.labels) / max(np.count_nonzero(labelled), 1)
+    share = len(base.sent.labels) / max(int(np.count_nonzero(labelled)), 1)
     found.found = share * np.count_nonzero(labelled & ~erased)
     found.kept = share * np.count_nonzero(labelled & ~erased & (after == before))
     for area in (area for area in returned if area.category == VOID):

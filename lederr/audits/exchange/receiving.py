@@ -1,7 +1,7 @@
 """Reads a labelling tool's export, and finds for each of its images what that is to be compared with."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -20,6 +20,7 @@ from lederr.formats.text import shown
 from lederr.support.errors import InputError
 
 _ENOUGH_LABELS = 10  # to tell other labels of the same images from corrected ones
+_EMPTIED = Remark("emptied", "The image is left out: none of its labels and flags came back.")
 
 
 class Receiver:
@@ -29,6 +30,7 @@ class Receiver:
         self._batches: dict[str, Batch] = {}
         self._categories: dict[tuple[str, ...], Mapping[str, int]] = {}
         self._met: set[str] = set()
+        self._cleared: list[tuple[ReturnedImage, str, bool]] = []
         self._strangers: list[str] = []
         self._asides: Counter[str] = Counter()
         self._unsent_labels, self._unsent_kept = 0, 0.0
@@ -44,48 +46,62 @@ class Receiver:
         if via in self._met:
             raise InputError(self._source, f"holds {shown(incoming.names[0])} twice. Export each task on its own.")
         self._met.add(via)
-        for remark in self._compare(incoming, via, base, is_sent=bool(origin)):
-            self._note(base.image.name, remark)
+        self._compare(incoming, via, base, is_sent=bool(origin))
 
-    def _compare(self, incoming: Incoming, via: str, base: Baseline, is_sent: bool) -> list[Remark]:
+    def _compare(self, incoming: Incoming, via: str, base: Baseline, is_sent: bool) -> None:
         width, height = incoming.size or base.image.shape[::-1]
         if (height, width) != base.image.shape:
             sizes = f"{width} × {height} pixels there, and {base.image.width} × {base.image.height} in the audit"
-            return [Remark("other_size", f"The image is left out: it has {sizes}.")]
+            self._note(base.image.name, Remark("other_size", f"The image is left out: it has {sizes}."))
+            return
         image = ReturnedImage(base, self._categories_of(base.batch))
         image.compare(incoming.shapes(base.image))
+        if incoming.rivals:
+            detail = f"Of its {incoming.rivals + 1} annotations, only the ground truth or else the latest is read."
+            image.remarks.append(Remark("several_annotations", detail))
         if not is_sent:
             self._unsent_labels += len(base.sent.labels)
             self._unsent_kept += image.differences.kept
-        if image.is_unrelated:
-            return [Remark("emptied", "The image is left out: none of its labels and flags came back.")]
-        replies = image.replies(incoming.is_submitted, self._reject_rest)
+        if not image.is_unrelated:
+            self._record(image, via, incoming.is_submitted)
+        elif image.is_cleared_as_suggested:
+            self._cleared.append((image, via, incoming.is_submitted))
+        else:
+            self._note(base.image.name, _EMPTIED)
+
+    def _record(self, image: ReturnedImage, via: str, is_submitted: bool) -> None:
+        base, replies = image.base, image.replies(is_submitted, self._reject_rest)
         image.note_obstacles(replies, self._same_object_iou)
         answered = {reply.claim.key for reply in replies}
         self.images, self._asides = self.images + 1, self._asides + image.asides
         self.left_open += sum(one.is_shown and not one.settled and one.key not in answered for one in base.sent.offers)
-        if incoming.rivals:
-            detail = f"Of its {incoming.rivals + 1} annotations, only the ground truth or else the latest is read."
-            image.remarks.append(Remark("several_annotations", detail))
-        return [*image.remarks, *self._recorder.take(base, via, replies)]
+        for remark in (*image.remarks, *self._recorder.take(base, via, replies)):
+            self._note(base.image.name, remark)
 
     def finish(self) -> list[str]:
         """Refuses an export that is not of this audit. Returns the notices."""
         if not self._met:
-            held = f"none of its images is in this audit: {some(self._strangers, 3)}"
+            held = f"none of its images is in this audit: {some(map(shown, self._strangers), 3)}"
             raise InputError(self._source, held if self._strangers else "holds no annotated image")
         if self._unsent_labels >= _ENOUGH_LABELS and 2 * self._unsent_kept < self._unsent_labels:
             share = f"only {self._unsent_kept / self._unsent_labels:.0%} of the audited labels of its images"
             raise InputError(self._source, f"has {share}, so it is no correction of them. Audit it instead.")
-        absent = sum(
-            len(batch.images) - sum(x.startswith(f"{own}/") for x in self._met) for own, batch in self._batches.items()
-        )
-        notices = {
-            f"{counted(len(self._strangers), 'image')} not in this audit: {some(self._strangers, 3)}.": self._strangers,
-            f"{counted(absent, 'image')} that were sent have not come back yet.": absent,
-            f"Not compared, as they have no area: {some(f'{x} ({n:,})' for x, n in self._asides.items())}.": self._asides,
-        }
-        return [text for text, holds in notices.items() if holds]
+        for image, via, is_submitted in self._cleared:
+            if self.images:  # so the labels did reach the tool
+                self._record(image, via, is_submitted)
+            else:
+                self._note(image.base.image.name, _EMPTIED)
+        return list(self._notices())
+
+    def _notices(self) -> Iterator[str]:
+        sent = {f"{own}/{at + 1}" for own, batch in self._batches.items() for at in range(len(batch.images))}
+        if absent := sent - self._met:
+            yield f"Sent, and not back yet: {counted(len(absent), 'image')}."
+        if self._strangers:
+            names = some(map(shown, self._strangers), 3)
+            yield f"Left out {counted(len(self._strangers), 'image')} that the audit lacks: {names}."
+        if self._asides:
+            yield f"Not compared, as they have no area: {some(f'{x} ({n:,})' for x, n in self._asides.items())}."
 
     def _note(self, name: str, remark: Remark) -> None:
         self.remarks.append({"key": remark.key, "file_name": name, "why": remark.why, "detail": remark.detail})

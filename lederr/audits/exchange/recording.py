@@ -1,8 +1,10 @@
 """Which of an export's verdicts are new to the log, and what they would replace."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import UTC, datetime
+
+from msgspec.structs import replace
 
 from lederr.audits.audit import Audit
 from lederr.audits.exchange.answers import Reply
@@ -20,7 +22,7 @@ class Recorder:
         self._audit, self._reviewer, self._votes = audit, reviewer, audit.votes(log)
         self._time = datetime.now(UTC).isoformat(timespec="microseconds")
         self._lines: list[Judgement] = []
-        self._standing = {line for votes in self._votes.values() for line in map(_said, votes.values())}
+        self._standing = {line for votes in self._votes.values() for line in map(_identity, votes.values())}
         self._imported: dict[str, dict[str, Judgement]] = defaultdict(dict)  # by image, then by key
         for line in log.in_order(log.lines):
             if line.via and line.reviewer == reviewer:
@@ -39,36 +41,37 @@ class Recorder:
         earlier, remarks = self._imported.get(via, {}), []
         wanted = {reply.claim.key: reply for reply in replies}
         for key, line in earlier.items():
-            if key not in wanted and _said(line) in self._standing:
+            if key not in wanted and _identity(line) in self._standing:
                 self._add(Judgement(key, self._reviewer, None, self._time, via=via), "withdrawn")
                 detail = f"This export no longer holds the {line.verdict} of an earlier one, which is withdrawn."
                 remarks.append(Remark("withdrawn", detail, key))
         for key, reply in wanted.items():
             seen = base.seen(reply.claim)
-            line = Judgement(
-                key, self._reviewer, reply.verdict, self._time, reply.edit, None, None, seen, reply.is_bulk, via
-            )
+            said = Judgement(key, self._reviewer, reply.verdict, self._time, reply.edit)
+            line = replace(said, seen=seen, bulk=reply.is_bulk, via=via)
             votes = self._votes.get(self._audit.key_of_claim(key, seen), {})
-            if remark := self._weigh(line, reply.is_implied, earlier.get(key), votes):
-                remarks.append(remark)
+            remarks += filter(None, self._weigh(line, reply.is_implied, earlier.get(key), votes))
         return remarks
 
-    def _weigh(self, line: Judgement, is_implied: bool, earlier: Judgement | None, votes: Votes) -> Remark | None:
+    def _weigh(
+        self, line: Judgement, is_implied: bool, earlier: Judgement | None, votes: Votes
+    ) -> Iterator[Remark | None]:
         key, own = line.finding, votes.get(self._reviewer)
         others = {name: one for name, one in votes.items() if name != self._reviewer}
-        if own and _is_alike(own, line):
-            self.counts["known"] += 1
-            return _disagreement(line, others)
-        is_overruled = earlier and _is_alike(earlier, line)
+        is_overruled = earlier and _holds(earlier, line)  # it was imported, and has been changed since
         is_outranked = is_implied and (own.via != line.via if own else others)
-        if is_overruled or is_outranked or (own and not own.via):
-            if is_implied and all(one.verdict is line.verdict for one in votes.values()):
-                return None
-            stands = f"{self._reviewer}'s {own.verdict}" if own else _listed(others) or "its withdrawal"
-            return Remark("kept", f"The export's {line.verdict} is not recorded: {stands} stands.", key)
-        self._add(line, "own_fixes" if is_drawn(key) and line.verdict is Verdict.ACCEPT else str(line.verdict))
-        replaced = own and Remark("replaced", f"This {line.verdict} replaces an earlier import's {own.verdict}.", key)
-        return _disagreement(line, others) or replaced
+        if own and _holds(own, line):
+            self.counts["known"] += 1
+            yield _disagreement(line, others)
+        elif is_overruled or is_outranked or (own and not own.via):
+            if not is_implied or any(one.verdict is not line.verdict for one in votes.values()):
+                stands = _listed({self._reviewer: own} if own else others) or "its withdrawal"
+                yield Remark("kept", f"The export's {line.verdict} is not recorded: {stands} stands.", key)
+        else:
+            self._add(line, "own_fixes" if is_drawn(key) and line.verdict is Verdict.ACCEPT else str(line.verdict))
+            if own and (own.verdict, own.edit) != (line.verdict, line.edit):
+                yield Remark("replaced", f"This {line.verdict} replaces an earlier import's {own.verdict}.", key)
+            yield _disagreement(line, others)
 
     def _add(self, line: Judgement, tally: str) -> None:
         self._lines.append(line)
@@ -79,12 +82,13 @@ class Recorder:
             append_verdicts(self._audit.log_path, self._lines)
 
 
-def _said(line: Judgement) -> object:
+def _identity(line: Judgement) -> object:
     return line.finding, line.reviewer, line.time, line.via
 
 
-def _is_alike(first: Judgement, second: Judgement) -> bool:
-    return (first.verdict, first.edit) == (second.verdict, second.edit) and (second.bulk or not first.bulk)
+def _holds(stored: Judgement, new: Judgement) -> bool:
+    """Whether `new` would add nothing to it."""
+    return (stored.verdict, stored.edit) == (new.verdict, new.edit) and (new.bulk or not stored.bulk)
 
 
 def _listed(votes: Votes) -> str:

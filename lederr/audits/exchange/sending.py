@@ -95,15 +95,16 @@ def _put_image(image: ImageInfo, stem: Path) -> Path:
 
 
 def _shapes(base: Baseline, names: Sequence[str], reasons: Mapping[str, str]) -> list[ToolShape]:
+    """The flags come first, so that they head the tool's list and cover no label."""
     shapes: list[ToolShape] = []
-    for number, label in enumerate(base.sent.labels, 1):
-        parts, name = geometries_of(label, base.image), CROWD if label.crowd else names[label.category]
-        for part in parts:
-            shapes.append(ToolShape(Mark(len(shapes), name, part, group=number if len(parts) > 1 else None)))
     for offer in (offer for offer in base.sent.offers if offer.is_shown):
         fix = base.fixes[offer.key]
         words = suggestion_of(fix, names), printable(reasons[offer.key]), f"{fix.score:.3f}"
         flag = Flag(offer.key, offer.settled or "", fix.kind.value, *words)
         for part in flag_geometries(fix, base.image):
             shapes.append(ToolShape(Mark(len(shapes), FLAG_LABELS[fix.kind], part), flag))
+    for number, label in enumerate(base.sent.labels, 1):
+        parts, name = geometries_of(label, base.image), CROWD if label.crowd else names[label.category]
+        for part in parts:
+            shapes.append(ToolShape(Mark(len(shapes), name, part, group=number if len(parts) > 1 else None)))
     return shapes

@@ -25,7 +25,8 @@ _ANNOTATIONS = re.compile(r'"(annotations|completions)"\s*:\s*\[\s*(\]|\{.*?"res
 
 def is_export(file: Path) -> bool:
     start = read_start(file).lstrip()
-    is_task = bool(_ANNOTATIONS.search(start)) and ('"from_name"' in start or '"data"' in start)
+    # A long brush mask may come before the other two.
+    is_task = bool(_ANNOTATIONS.search(start)) and any(f'"{key}"' in start for key in ("from_name", "data", "rle"))
     return is_task and (start.startswith("[") or (start.startswith("{") and not re.search(r'"images"\s*:', start)))
 
 

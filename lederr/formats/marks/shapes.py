@@ -20,6 +20,10 @@ _RIM = np.column_stack([np.cos(_ANGLES), np.sin(_ANGLES)]) / 2
 _SAME_OUTLINE = 0.97  # IoU
 
 
+class EmptyMask(ValueError):
+    pass
+
+
 class Geometry:
     may_overhang = False  # a turned shape at the frame's edge has to
 
@@ -196,7 +200,7 @@ class Bitmap(Geometry):
         """The part that is in the frame, of a `mask` whose corner lies at `left`, `top`."""
         inside = mask[max(-top, 0) : max(image.height - top, 0), max(-left, 0) : max(image.width - left, 0)]
         if not inside.any():
-            raise ValueError("its mask has no pixel in the image")
+            raise EmptyMask("its mask has no pixel in the image")
         return cls(Crop.tight(inside, max(left, 0), max(top, 0)))
 
     @property
