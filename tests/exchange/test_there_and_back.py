@@ -247,6 +247,15 @@ def test_deleting_an_images_only_label_with_its_flag_counts_once_another_image_i
     assert len(fixed(folder)) == 1
 
 
+@pytest.mark.parametrize("task", ["boxes", "semantic"])
+def test_a_flag_whose_label_was_renamed_in_the_tool_stays_open(audited, task, tmp_path):
+    world = audited(task)
+    project, finding = Cvat(world.folder, tmp_path / "sent"), world.first("missing")
+    project.rename(project.flag(finding), "to do")
+    assert whys(project.hand_in(reject_rest=True)) == ["unknown_class"]
+    assert {one["key"] for one in world.findings} - verdicts(world.folder).keys() == {finding["key"]}
+
+
 def test_what_cannot_be_a_fix_is_listed(audited, tmp_path):
     world = audited()
     project, finding = Cvat(world.folder, tmp_path / "sent"), world.first("missing")

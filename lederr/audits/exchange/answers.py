@@ -57,6 +57,7 @@ class ReturnedImage:
         compare = compare_maps if self.base.batch.task is Task.SEMANTIC else compare_objects
         self.differences = compare(self.base, regions, self._said, self._is_whole)
         self.remarks += self.differences.remarks
+        self._in_doubt |= self.differences.unclear
 
     @property
     def is_unrelated(self) -> bool:

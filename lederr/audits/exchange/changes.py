@@ -30,6 +30,7 @@ class Differences:
     found: float = 0  # and how many came back at all
     mended: dict[str, Edit | None] = field(default_factory=dict)  # the findings that a change answers
     overtaken: set[str] = field(default_factory=set)  # those whose place was changed in a way that is no edit of theirs
+    unclear: set[str] = field(default_factory=set)  # those with a shape of an unknown class at their place
     spared: set[str] = field(default_factory=set)  # the doubles whose twin was removed in their stead
     own: list[Finding] = field(default_factory=list)  # all other changes
     remarks: list[Remark] = field(default_factory=list)

@@ -7,6 +7,7 @@ import numpy as np
 
 from lederr.audits.exchange.batch import Baseline, Offer
 from lederr.audits.exchange.changes import Differences, Remark, described, edit_of
+from lederr.fixes.edits import overlap
 from lederr.structures import VOID, Classes, ClassMap, Finding, Kind, Mask, Region
 from lederr.structures.maps import commonest, components, fill_from_around, kind_of_change
 from lederr.structures.masks import Crop, crop_of
@@ -29,6 +30,7 @@ def compare_maps(
     for area in (area for area in returned if area.category == VOID):
         detail = f"The shape {described(area)} is left out: the labels have no class {area.id!r}."
         found.remarks.append(Remark("unknown_class", detail))
+        found.unclear.update(key for key, fix in base.fixes.items() if overlap(fix.region, area, base.image.shape))
     if is_whole:
         _fill(after, erased, base.batch.classes)
     changed = after != before

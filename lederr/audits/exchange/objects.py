@@ -145,7 +145,7 @@ class _Comparison:
             if region is None and not self._is_to_go(at):
                 self._spare_twins(label)
         else:
-            self._found.overtaken.update(offer.key for offer in offers)
+            self._found.unclear.update(offer.key for offer in offers)
 
     def _spare_twins(self, gone: Region) -> None:
         for at, label in enumerate(self._labels):
@@ -199,5 +199,7 @@ class _Comparison:
         changed = [region for at, region in self._now.items() if region and region is not self._labels[at]]
         changed += self._new.values()
         for offer in self._offers[None] if changed else ():
-            if offer.key not in self._found.mended and near_labels(self._base.fixes[offer.key].region, changed, NEAR):
-                self._found.overtaken.add(offer.key)
+            near = near_labels(self._base.fixes[offer.key].region, changed, NEAR)
+            if near and offer.key not in self._found.mended:
+                is_unknown = all(region.category == VOID for region in near)
+                (self._found.unclear if is_unknown else self._found.overtaken).add(offer.key)
