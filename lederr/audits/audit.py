@@ -17,6 +17,7 @@ from lederr.audits.drawn import Drawings
 from lederr.audits.errors_json import ErrorReport
 from lederr.audits.evidence import Evidence, read_evidence
 from lederr.audits.first_release import FirstRelease
+from lederr.audits.gate_record import with_recorded
 from lederr.audits.inputs import Inputs, labels_hash
 from lederr.audits.records import Record, Seen, is_drawn
 from lederr.audits.same_claim import Repeats
@@ -34,13 +35,15 @@ from lederr.support.errors import InputError
 from lederr.support.files import content_hash, read_json_object, write_json
 
 if TYPE_CHECKING:
+    from pandas import DataFrame
+
     from lederr.audits.queue import Queue, Waiting
 
 
 class Audit:
     """The folder that `lederr audit` or `lederr inject` wrote.
 
-    `path`, `summary`, `findings`, `next`, `judge` and `to_fiftyone` are public. The rest may change.
+    `path`, `summary`, `findings`, `to_pandas`, `to_fiftyone`, `next` and `judge` are public. The rest may change.
     """
 
     def __init__(self, path: str | os.PathLike[str], *, _config: Config | None = None, _may_be_new: bool = False):
@@ -58,6 +61,19 @@ class Audit:
         """The annotations of `errors.json` by falling score, each with its `kind` and its image's `file_name`."""
         self._refresh()
         return self._findings
+
+    def to_pandas(self, count: int | None = None) -> "DataFrame":
+        """A row for each finding by falling score, or for the top `count`, with the verdict that stands."""
+        from lederr.audits.notebook import top_as_frame
+
+        self._refresh()
+        return top_as_frame(self, count)
+
+    def _repr_html_(self) -> str:
+        from lederr.audits.notebook import top_as_html
+
+        self._refresh()
+        return top_as_html(self)
 
     def next(self, count: int = 1, *, reviewer: str) -> list[dict[str, Any]]:
         """The best findings that `reviewer` has not judged, in this audit or an earlier one, given all verdicts."""
@@ -328,7 +344,7 @@ class Audit:
     def claims(self, log: VerdictLog) -> list[Claim]:
         if log.lines:  # else the report need not be opened
             self._drawings.take_up(log, log.lines)
-        return judged_claims(self._stored_claims, log, self.seen)
+        return judged_claims(with_recorded(self._stored_claims, self.path / files.GATE_RECORD, log), log, self.seen)
 
     def has_followed(self, key: str) -> bool:
         """False for a verdict that came after the latest audit, from another folder or from an earlier review."""
@@ -341,10 +357,8 @@ class Audit:
     def append(self, judgements: Sequence[Judgement]) -> list[Judgement]:
         """Store all or none, each with the time and with what was seen. Returns them once they are on disk."""
         now = datetime.now(UTC).isoformat(timespec="microseconds")
-        lines = [
-            msgspec.structs.replace(one, time=now, seen=self.seen(one.finding) if one.verdict else None)
-            for one in judgements
-        ]
+        # A withdrawal says it too, or a clone with only this file could not tie it to a verdict under an earlier key.
+        lines = [msgspec.structs.replace(one, time=now, seen=self.seen(one.finding)) for one in judgements]
         append_verdicts(self.log_path, lines)
         return lines
 

@@ -13,10 +13,11 @@ from lederr.audits.audit import Audit
 from lederr.audits.carrying import settled_findings
 from lederr.audits.draft import Draft
 from lederr.audits.files import CASCADE_RUNS, MODELS
+from lederr.audits.gate import Gate, checked_gate, refuse_foreign_files
 from lederr.audits.settings import AuditSettings
 from lederr.audits.writing import Provenance, open_for_writing, scribe_of, write_draft
 from lederr.commands.drafting import Auditor, make_draft, revise
-from lederr.commands.options import Names, PathName, data_options, optional_path
+from lederr.commands.options import Model, Names, PathName, data_options, optional_path, references_in
 from lederr.commands.report import Report, report_of
 from lederr.config import load_config
 from lederr.detectors.agreement import measure_agreement
@@ -27,9 +28,10 @@ from lederr.detectors.run import Finder, refuse_if_unaudited, sampling_order
 from lederr.formats import read_labels, read_predictions
 from lederr.formats.faults import some
 from lederr.formats.memory import labels_from_memory, predictions_from_memory
-from lederr.references.gathering import NONE, SIGLIP, JointReference, gather_predictions
+from lederr.references.gathering import NONE, SIGLIP, JointReference, Reference, gather_predictions
 from lederr.references.outlining import wants_outlines, with_outlines
 from lederr.references.voting.opinion import TRIAL_IMAGES
+from lederr.reports.notebook import FINDINGS_SHOWN
 from lederr.structures import Dataset, Predictions, Task
 from lederr.support.errors import InputError
 from lederr.support.files import refuse_overlap
@@ -47,7 +49,7 @@ def audit(
     out: PathName | None = None,
     images: PathName | None = None,
     predictions: Any = None,
-    reference: str | Sequence[str] = (),
+    reference: Model | Sequence[Model] = (),
     detector: PathName = "regions",
     cluster: str | None = None,
     task: str | None = None,
@@ -55,23 +57,31 @@ def audit(
     ignore: int | None = None,
     only: Names | None = None,
     seed: int = 0,
+    fail_on: float | None = None,
     overrides: Sequence[str] = (),
 ) -> Report:
     """Rank the suspected errors in `labels`. Without `out`, nothing is left on disk.
 
     `labels` is a path, a COCO dataset as a dict, or label maps as arrays (a list, or a dict by name). `predictions`
     is a path, a COCO results list, or class or probability maps in the same way; or a list of paths or of results
-    lists, which then vote. `reference="none"` finds only what the labels give away. Bad input raises `InputError`.
+    lists, which then vote. `reference` is a model's name or file, or a function from an (H, W, 3) RGB array to its
+    detections or its class map; "none" finds only what the labels give away. Bad input raises `InputError`.
+
+    With `fail_on`, `summary["gate"]["passed"]` is false while a finding of that score or more has no settled `reject`
+    or `both`.
     """
     config = load_config(overrides)
     options = data_options(config, task, classes, ignore, only)
     settings = replace(config.section("", AuditSettings), data=options)
+    gate = None if fail_on is None else checked_gate(fail_on, settings.report)
     workers = config.section("run", Workers, cluster=cluster)
-    image_folder, sources = optional_path(images), _each_reference(predictions)
+    image_folder, sources, references = optional_path(images), _each_reference(predictions), references_in(reference)
     paths = [Path(source) for source in sources if _is_path(source)]
     if out is not None:
         refuse_overlap(Path(out), image_folder, Path(labels) if _is_path(labels) else None, *paths)
         open_for_writing(Path(out), "audit")
+        if gate:
+            refuse_foreign_files(Path(out))
     workers.check()
 
     if _is_path(labels):
@@ -80,7 +90,6 @@ def audit(
         dataset = labels_from_memory(labels, options, image_folder)
     if len(dataset.entries) >= _MANY_IMAGES[dataset.task]:
         workers = workers.eager(__name__, *["lederr.detectors.regions.detector"] * (detector == DEFAULT))
-    references = [reference] if isinstance(reference, str) else list(reference)
     given = [
         read_predictions(Path(source), dataset, options, strict=len(sources) + len(references) == 1)
         if _is_path(source)
@@ -89,7 +98,7 @@ def audit(
     ]
     with ExitStack() as stack:
         if out is None:
-            settings = replace(settings, report=replace(settings.report, top=0))
+            settings = replace(settings, report=replace(settings.report, top=min(settings.report.top, FINDINGS_SHOWN)))
         folder = Path(stack.enter_context(TemporaryDirectory()) if out is None else out)
         stack.enter_context(sole_writer(folder))
         provenance = Provenance("audit", str(detector), seed, vars(settings), image_folder, paths)
@@ -103,6 +112,7 @@ def audit(
                 provenance,
                 workers,
                 out is not None,
+                gate,
             ),
             out is not None,
         )
@@ -123,12 +133,13 @@ def _each_reference(predictions: Any) -> list[Any]:
 def _run(
     dataset: Dataset,
     given: Sequence[Predictions],
-    references: Sequence[str],
+    references: Sequence[Reference],
     earlier: Audit,
     settings: AuditSettings,
     provenance: Provenance,
     workers: Workers,
     is_kept: bool,
+    gate: Gate | None,
 ) -> Audit:
     source, has_images = dataset.path or "labels", any(entry.image.path for entry in dataset.entries)
     name, seed, least = provenance.detector, provenance.seed, settings.report.min_score
@@ -148,7 +159,7 @@ def _run(
         )
 
     # The default `self` may be joined by a pretrained model.
-    may_vote = len(given) + len(references) > 1 or not (given or set(references) - {SIGLIP})
+    may_vote = len(given) + len(references) > 1 or not (given or any(one != SIGLIP for one in references))
     verdicts = settled_findings(earlier, dataset, settings.data.min_area) if may_vote else None
     joint = gather_predictions(
         dataset, given, references, earlier.predictions_path, settings.reference, settings.voting, settings.data,
@@ -179,7 +190,9 @@ def _run(
     _ask_about_the_top(draft, dataset, joint, name in (DEFAULT, CASCADE) and not is_alone and not trained, notices)
     all_faults = [*dataset.faults, *dict.fromkeys(faults.values())]
     dataset = replace(dataset, faults=all_faults, notices=list(dict.fromkeys(notices)))
-    written = write_draft(earlier.path, dataset, draft, replace(provenance, agreement=agreement), settings.report.top)
+    gate = gate and replace(gate, unread=faults, needs_predictions=not is_alone)
+    provenance = replace(provenance, agreement=agreement)
+    written = write_draft(earlier.path, dataset, draft, provenance, settings.report.top, gate, is_kept)
     if shards:
         shards.clear()
     return written
