@@ -21,6 +21,7 @@ GATE_PAGE = "gate.md"
 GATE_RECORD = "gate.jsonl"
 CARD = "README.md"
 PREDICTIONS = "predictions"
+EXPORTS = "exports"
 SHARDS = ".shards"
 CASCADE_RUNS = ".cascade"
 MODELS = ".models"
@@ -28,7 +29,7 @@ BEGUN = ".{}-begun"  # with the command's name
 NOISY_LABELS = "labels"  # in the folder of `inject`
 
 WRITTEN_TOGETHER = (SUMMARY, ERRORS, FINDINGS_CSV, IMAGES_CSV, PAGE, EVIDENCE, INDEX)
-KEPT = (VERDICTS, CLAIMS, SAMPLE, CHANGES, PREDICTIONS, GATE_PAGE, GATE_RECORD)
+KEPT = (VERDICTS, CLAIMS, SAMPLE, CHANGES, PREDICTIONS, EXPORTS, GATE_PAGE, GATE_RECORD)
 
 
 def check_version(path: Path, version: object) -> None:
