@@ -2,13 +2,14 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import msgspec
 from hydra import compose, initialize_config_dir
 from hydra.errors import HydraException
-from omegaconf import OmegaConf
+from omegaconf import DictConfig, OmegaConf
 from omegaconf.errors import OmegaConfBaseException
 
 from lederr.support.errors import InputError
@@ -41,10 +42,17 @@ def _to_path(kind: type, value: Any) -> Path:
     return Path(value if isinstance(value, Path) else str(value))
 
 
+def _composed(folder: Path, name: str, *overrides: str) -> DictConfig:
+    with initialize_config_dir(str(folder.resolve()), version_base="1.3"):
+        return compose(name, list(overrides))
+
+
+_shipped = lru_cache(maxsize=32)(_composed)  # composing takes longer than most small commands do
+
+
 def load_config(overrides: Sequence[str] = (), name: str = "lederr", folder: Path = CONFIG_DIR) -> Config:
     try:
-        with initialize_config_dir(str(folder.resolve()), version_base="1.3"):
-            composed = compose(name, list(overrides))
+        composed = (_shipped if folder == CONFIG_DIR else _composed)(folder, name, *overrides)
         return Config(cast(dict[str, Any], OmegaConf.to_container(composed, resolve=True, throw_on_missing=True)))
     except (HydraException, OmegaConfBaseException) as error:
         cause = str(error).split("Config search path")[0].split("To append to your config")[0].split("full_key")[0]

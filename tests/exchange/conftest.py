@@ -1,18 +1,7 @@
-from functools import cache
-
-import hydra
 import pytest
 
 from tests.audits.world import World
 from tests.exchange.tools import Cvat, Studio, real_findings
-
-_compose = cache(lambda name, overrides: hydra.compose(name, list(overrides)))
-
-
-@pytest.fixture(autouse=True)
-def settings_composed_once(monkeypatch):
-    """Hydra takes four fifths of each small command's time, and gives the same every time."""
-    monkeypatch.setattr("lederr.config.compose", lambda name, overrides: _compose(name, tuple(overrides)))
 
 
 @pytest.fixture(params=[Cvat, Studio])

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from lederr.structures.masks import Shape
 from lederr.support.errors import InputError
 
-Outputs = dict[str, NDArray[np.float32]]  # by name, in the graph's order
+Outputs = dict[str, NDArray[Any]]  # by name, in the graph's order
 
 _TYPES = {"float": np.float32, "float16": np.float16, "double": np.float64, "int64": np.int64, "int32": np.int32}
 _PADDING, _SIZES = "pixel_mask", "orig_target_sizes"  # beside the image in Hugging Face's DETR, and in RT-DETR

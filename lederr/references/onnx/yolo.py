@@ -27,7 +27,7 @@ class _Found(NamedTuple):
     rest: Floats  # (N, K) a mask's coefficients, an angle, or keypoints
 
     def rows(self, which: NDArray[np.bool_] | Rows) -> "_Found":
-        return _Found(*(column[which] for column in self))
+        return _Found(self.boxes[which], self.scores[which], self.classes[which], self.rest[which])
 
 
 class Yolo:
