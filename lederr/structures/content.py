@@ -1,7 +1,7 @@
 """What an image holds, apart from its name and the order of any file. Samples, folds and ties follow this alone."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from itertools import chain, groupby
 from operator import attrgetter
@@ -22,6 +22,7 @@ _Holdings = tuple[ImageInfo, Stored, list[Stored | None]]  # an image, its label
 # Formats differ in a corner's last digits, so corners are rounded, and at a point where no usual value lies.
 _ROUNDING = 0.5037
 _GLIMPSE_BYTES = 16384
+_IMAGES_COMPARED = 64
 _SCORE = attrgetter("score")
 
 
@@ -85,6 +86,13 @@ def identity(sample: Sample, names: ClassNames) -> str:
     return layer_hash(sample.labels if seen is None or is_blank else seen, names)
 
 
+def have_own_pixels(entries: Sequence[Entry]) -> bool:
+    """Whether no one picture stands in for many of the images, by a sample of them."""
+    paths = (entry.image.path for entry in entries[:: len(entries) // _IMAGES_COMPARED + 1])
+    uses = Counter(map(content_hash, filter(None, paths)))
+    return 4 * max(uses.values(), default=1) <= uses.total()
+
+
 def shuffled(dataset: Dataset, references: Sequence[Sequence[Stored | None]], seed: int, workers: Workers) -> list[int]:
     """The entries' positions in a random order. Each of `references` has a prediction or None for each entry.
 
@@ -95,10 +103,13 @@ def shuffled(dataset: Dataset, references: Sequence[Sequence[Stored | None]], se
     alike = list(range(len(entries)))
     is_map = dataset.task is Task.SEMANTIC
     for trait in (_glimpse,) * is_map + (_labels, _predictions, _pixels):
-        holdings = [(entries[at].image, entries[at].labels, [layers[at] for layers in references]) for at in alike]
+        originals = _originals(alike, ranks, references) if is_map and trait is _predictions else alike
+        read = list(dict.fromkeys(originals))
+        holdings = [(entries[at].image, entries[at].labels, [layers[at] for layers in references]) for at in read]
         batches = workers.map(partial(_each, trait, names), holdings, "Sampling", 32 if is_map else 2048)
-        for at, value in zip(alike, chain.from_iterable(batches), strict=True):
-            ranks[at] = stable_hash(ranks[at], value)
+        values = dict(zip(read, chain.from_iterable(batches), strict=True))
+        for at, original in zip(alike, originals, strict=True):
+            ranks[at] = stable_hash(ranks[at], values[original])
         counts = Counter(ranks)
         alike = [at for at in alike if counts[ranks[at]] > 1]
     # What is left are copies. They must scatter too, or a sample would hold all of them or none.
@@ -106,6 +117,23 @@ def shuffled(dataset: Dataset, references: Sequence[Sequence[Stored | None]], se
         counts[ranks[at]] -= 1
         ranks[at] = stable_hash(ranks[at], counts[ranks[at]])
     return sorted(range(len(entries)), key=ranks.__getitem__)
+
+
+def _originals(alike: list[int], ranks: list[int], references: Sequence[Sequence[Stored | None]]) -> list[int]:
+    """For each, the first whose predictions are files with the same bytes. Hashing is far quicker than decoding."""
+    firsts: dict[object, int] = {}
+
+    def held(at: int) -> Iterator[object]:
+        for layers in references:
+            yield (
+                content_hash(file)
+                if (file := getattr(layers[at], "file", None))
+                else None
+                if layers[at] is None
+                else at
+            )
+
+    return [firsts.setdefault((ranks[at], *held(at)), at) for at in alike]
 
 
 def _each(

@@ -7,7 +7,12 @@ from collections import Counter
 import numpy as np
 import pytest
 
+import lederr
+from lederr.commands.options import data_options
+from lederr.config import load_config
+from lederr.detectors.candidates import Scope
 from lederr.detectors.choice import NAMES
+from lederr.formats import read_labels, read_predictions
 from lederr.scenes import write_scenes
 from lederr.structures import Classes, Dataset, Entry, ImageInfo, Layer, Region, Sample, Task
 from lederr.structures.content import identity, shuffled
@@ -64,6 +69,26 @@ def test_a_vote_finds_the_same(twins, tmp_path):
         return findings_of(scenes, names, predictions=predictions, detector="difference", overrides=QUICK)
 
     assert voted(*twins[0]) == voted(*twins[1])
+
+
+def test_with_images_a_models_last_digits_hardly_move_a_score(tmp_path):
+    scenes = write_scenes(tmp_path, Task.BOXES, 30, seed=3)
+    results = json.loads(scenes.predictions.read_text())
+
+    def scores(nudge, images=scenes.images):
+        nudged = [one | {"score": one["score"] - nudge} for one in results]
+        findings = lederr.audit(scenes.labels, images=images, predictions=nudged, overrides=QUICK).findings
+        return [(one["file_name"], one["kind"], round(one["score"], 2)) for one in findings[:10]]
+
+    assert scores(0) == scores(1e-6)
+
+    # One picture for all would put them into one fold, and leave its trees nothing to learn from.
+    (blank := tmp_path / "blank").mkdir()
+    for image in scenes.images.iterdir():
+        shutil.copy(min(scenes.images.iterdir()), blank / image.name)
+    dataset = read_labels(scenes.labels, options := data_options(load_config(), None, None, None, None), blank)
+    dataset = dataset.with_predictions(read_predictions(scenes.predictions, dataset, options))
+    assert len({Scope.of(dataset, 1).identity(entry.load()) for entry in dataset.entries}) == 30
 
 
 def test_images_that_are_alike_scatter_over_the_order():

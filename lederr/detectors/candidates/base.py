@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from lederr.structures import Classes, Dataset, Finding, Kind, Region, Sample, Task
 from lederr.structures.boxes import Floats
+from lederr.structures.content import have_own_pixels, identity
+from lederr.support.files import content_hash
 
 Ints = NDArray[np.intp]
 Flags = NDArray[np.bool_]
@@ -28,6 +30,7 @@ class Scope:
     by_mask: bool  # False where either side has boxes only
     has_pixels: bool  # most of the images were found
     min_area: int
+    has_own_pixels: bool = False  # and they differ, as placeholders do not
 
     @classmethod
     def of(cls, dataset: Dataset, min_area: int) -> "Scope":
@@ -35,7 +38,14 @@ class Scope:
         by_mask = dataset.task is not Task.BOXES and dataset.predictions.has_outlines
         found = [entry.image.path is not None for entry in dataset.entries if entry.prediction is not None]
         has_pixels = 2 * sum(found) > len(found)
-        return cls(dataset.task, dataset.classes, dataset.predictions.covered, by_mask, has_pixels, min_area)
+        own = has_pixels and dataset.task is not Task.SEMANTIC and have_own_pixels(dataset.entries)
+        return cls(dataset.task, dataset.classes, dataset.predictions.covered, by_mask, has_pixels, min_area, own)
+
+    def identity(self, sample: Sample) -> str:
+        """By its pixels if it can be, so that a model and its export, a last digit apart, draw the same lots."""
+        if self.has_own_pixels and sample.image.path:
+            return content_hash(sample.image.path)
+        return identity(sample, self.classes.names)
 
     def is_open(self) -> Flags:
         """(C + 1,) the stuff that a thing may be painted over: that which the reference knows. VOID is the last."""

@@ -11,6 +11,7 @@ import numpy as np
 import torch
 
 from lederr.config import load_config
+from lederr.detectors.candidates import Scope
 from lederr.detectors.rcnn.backbone import TimmBackbone
 from lederr.detectors.rcnn.detector import CascadeDetector
 from lederr.detectors.rcnn.examples import make_examples
@@ -21,7 +22,7 @@ from lederr.detectors.rcnn.settings import CascadeSettings, CascadeSize, Inferen
 from lederr.detectors.rcnn.training import new_card, saved_state, train_cascade
 from lederr.structures import Dataset, Entry
 from lederr.structures.boxes import areas
-from lederr.structures.content import identity, layer_hash
+from lederr.structures.content import layer_hash
 from lederr.structures.dataset import load_readable
 from lederr.support.device import pick_device
 from lederr.support.progress import say, track
@@ -66,14 +67,16 @@ class Plan:
         return replace(recipe, crops=replace(recipe.crops, max_side=max_side), solver=solver)
 
 
-def train_halves(dataset: Dataset, plan: Plan, seed: int, least_labels: int, folder: Path) -> list[CascadeDetector]:
+def train_halves(
+    dataset: Dataset, scope: Scope, plan: Plan, seed: int, least_labels: int, folder: Path
+) -> list[CascadeDetector]:
     """For each half, the Cascade of the other; or none, with too little data. Those in `folder` are taken up again."""
     labels = 0
     names, halves, contents = dataset.classes.names, [list[Entry]() for _ in range(HALVES)], []
     pictured = [entry for entry in dataset.entries if entry.image.path]
     for entry in track(pictured, "Halving the images", len(pictured)):
         for sample in load_readable([entry]):
-            contents.append((identity(sample, names), layer_hash(sample.labels, names)))
+            contents.append((scope.identity(sample), layer_hash(sample.labels, names)))
             halves[stable_hash(seed, contents[-1][0]) % HALVES].append(entry)
             labels += len(things_of(sample, dataset.classes, plan.recipe.noise.min_area))
     if not all(halves) or labels < least_labels:

@@ -68,7 +68,7 @@ class RegionsWithCascade(Regions):
     def lessons(self, dataset: Dataset, entries: list[Entry], workers: Workers) -> Lessons:
         entries = self.sharpened(dataset, entries, workers)
         sample = replace(dataset, entries=entries)
-        if cascades := train_halves(sample, self.plan, self.seed, self.settings.min_labels, self.folder):
+        if cascades := train_halves(sample, self.scope, self.plan, self.seed, self.settings.min_labels, self.folder):
             self.evidence = CascadeEvidence(cascades)
         else:
             self.notices.append("There is too little data to train the Cascade on, so the audit went on without it.")

@@ -16,7 +16,6 @@ from lederr.detectors.regions.outliner import Plane, labelled_pixels, learn_outl
 from lederr.detectors.regions.patterns import PatternedCandidates
 from lederr.formats.images import readable_image
 from lederr.structures import Entry, Mask, Sample, Task
-from lederr.structures.content import identity
 from lederr.structures.dataset import load_readable
 from lederr.structures.masks import Crop
 from lederr.support.seeds import stable_hash
@@ -33,7 +32,7 @@ class Proposer:
 
     def seed_of(self, sample: Sample) -> int:
         """It decides the image's fold, as the remainder, and whatever is drawn for it."""
-        return stable_hash(self.seed, identity(sample, self.scope.classes.names))
+        return stable_hash(self.seed, self.scope.identity(sample))
 
     def with_outliners(self, entries: Sequence[Entry], workers: Workers, batch_size: int) -> "Proposer":
         """Learn for each fold, from the others, how the dataset's things are outlined."""

@@ -127,6 +127,10 @@ class PredictedMap(msgspec.Struct, frozen=True, gc=False, eq=False):
     channels: tuple[int | None, ...]  # for scores: each class's channel
     channel_count: int
 
+    @property
+    def file(self) -> Path | None:
+        return self.origin if isinstance(self.origin, Path) else None
+
     def load(self) -> Layer:
         from lederr.structures.maps import most_likely
 
