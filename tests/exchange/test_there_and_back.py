@@ -268,3 +268,36 @@ def test_what_cannot_be_a_fix_is_listed(audited, tmp_path):
     done = project.hand_in()
     assert whys(done) == ["bad_shape", "bad_verdict", "conflict", "conflict", "unknown_class", "unknown_flag"]
     assert tidy(world.fix()[1]) == tidy(world.labels)
+
+
+@pytest.mark.parametrize("task", ["boxes", "instances"])
+def test_a_suggested_shape_that_is_given_a_class_replaces_its_label(audited, tool, task, tmp_path):
+    world = audited(task)
+    project, finding = tool(world.folder, tmp_path / "sent"), world.first("misplaced")
+    other, number = NAMES[NAMES.index(finding["given"]) - 1], world.number(finding)
+    project.rename(project.flag(finding), other)
+    assert project.hand_in()["counts"]["own_fixes"] == 0
+    assert tidy([world.fix()[1][number]]) == tidy([with_fix(world.labels[number], finding | {"suggested": other})])
+
+
+def test_so_do_the_parts_of_a_merged_label(tmp_path):
+    def split(sample):
+        parts = Region(0, (10, 10, 28, 30)), Region(0, (32, 10, 50, 30))
+        return [Finding(Kind.MISPLACED, sample.labels.regions[0], 0, parts[0], added=parts[1:])]
+
+    project = Cvat(folder := coco_audit(tmp_path, [{"bbox": [10, 10, 40, 20]}], split), tmp_path / "sent")
+    for flag, name in zip(project.shapes("a"), ("cat", "dog"), strict=False):
+        project.rename(flag, name)
+    project.hand_in()
+    assert [(one["category_id"], one["bbox"][::2]) for one in fixed(folder)] == [(1, [10, 18]), (2, [32, 18])]
+
+
+def test_shapes_that_reach_outside_the_image_are_no_change_in_the_teams_own_export(tmp_path):
+    shapes = (
+        '<box label="cat" xtl="0" ytl="5" xbr="60" ybr="25" rotation="40"/>'
+        '<polygon label="dog" points="100,10;170,30;100,60"/><ellipse label="cat" cx="5" cy="60" rx="20" ry="10"/>'
+    )
+    image = f'<image name="a.png" width="160" height="80">{shapes}</image>'
+    labels = put(tmp_path / "annotations.xml", f"<annotations>{image}</annotations>")
+    lederr.import_(folder := audit_with(tmp_path / "audit", labels, first_label_is_spurious), labels)
+    assert verdicts(folder) == {}

@@ -41,6 +41,7 @@ class _Comparison:
     def differences(self, is_whole: bool) -> Differences:
         self._pair_equal_shapes()
         self._take_relabelled_frames()
+        self._give_way_to_relabelled_suggestions()
         self._take_splits()
         drawn_for = self._pair_moved_shapes()
         self._found.found = len(self._now)
@@ -64,7 +65,8 @@ class _Comparison:
         ]
         for *_, at, other in sorted(ranked):
             is_free = at not in self._now and other in self._new
-            if is_free and is_same_shape(self._sent[at], self._new[other], self._shape):
+            forms = self._sent[at], self._labels[at]  # in the team's own project, it was never cut to the frame
+            if is_free and any(is_same_shape(form, self._new[other], self._shape) for form in forms):
                 label, region = self._labels[at], self._new.pop(other)
                 is_other = self._has_other_class(at, region)
                 self._now[at] = label.replace(category=region.category, id=region.id) if is_other else label
@@ -89,6 +91,17 @@ class _Comparison:
                     region = self._new.pop(other)
                     if at not in self._now or region.category != label.category:
                         self._now[at] = label.replace(category=region.category, id=region.id)
+
+    def _give_way_to_relabelled_suggestions(self) -> None:
+        """Whoever gives a class to the shapes that were suggested for a label means them to replace it."""
+        for at, label in enumerate(self._labels):
+            for offer in (offer for offer in self._offers[at] if offer.is_shown and self._is_open(offer)):
+                fix = self._base.fixes[offer.key]
+                if fix.replacement and self._now.get(at) is label and all(map(self._was_given_a_class, fix.results)):
+                    del self._now[at]
+
+    def _was_given_a_class(self, suggested: Region) -> bool:
+        return any(self._has_shape_of(suggested, region) for region in self._new.values())
 
     def _take_splits(self) -> None:
         """A merged label that has become just the suggested parts."""
