@@ -1,23 +1,26 @@
 """A CSV file as spreadsheets save it: its rows with their places in the text, and their cells."""
 
 import csv
+import math
 import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from lederr.formats.box_tables.columns import Columns, columns_of, columns_without_header, names_image
+from lederr.formats.box_tables.columns import Columns, Measure, columns_of, columns_without_header, names_image
 from lederr.formats.limits import MAX_DATASET_BYTES
 from lederr.formats.text import plain, read_exactly, shown, to_number
 from lederr.support.errors import InputError
 
 _LINE = re.compile(r"(?!\Z)[^\r\n]*(?:\r*\n|\r|\Z)")
 _ROWS_ABOVE_HEADER = 12
+_ROWS_MEASURED = 200
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")  # its mark may be for decimals or for thousands
 _DECIMALS = re.compile(r"[.,](?=\d*$)")
 _THOUSANDS = {  # by the decimal mark
@@ -91,6 +94,26 @@ class Table:
         self.delimiter, self.columns, self._body = form
         delimiter = re.escape(self.delimiter)
         self._cell = re.compile(rf'{delimiter}( *)("(?:[^"]|"")*" *|[^{delimiter}]*)')
+        self.measures = self._measures()
+        if self.measures.keys() >= {*self.columns.size}:  # `width` and `height` are the box's, and not the image's
+            self.columns = replace(self.columns, size=())
+
+    def _measures(self) -> dict[int, Measure]:
+        """The columns that repeat the size of nearly every box."""
+        possible, found = self.columns.possible_measures, dict[int, Measure]()
+        rows = [cells for _, cells in islice(self.rows(), _ROWS_MEASURED)] if possible else []
+        for at, measures in possible.items():
+            pairs = []
+            for cells in rows:
+                with suppress(ValueError):
+                    pairs.append((self.number(cells[at]), [self.number(cells[own]) for own in self.columns.numbers]))
+            # A box that fills its image has the image's size too.
+            pairs = [(value, box) for value, box in pairs if box[0] not in (0, 1) or box[1] not in (0, 1)]
+            for measure in measures:
+                fitting = sum(math.isclose(value, measure(*box), rel_tol=1e-3) for value, box in pairs)
+                if fitting > 0.8 * len(pairs):
+                    found.setdefault(at, measure)
+        return found
 
     def rows(self) -> Iterator[tuple[Span, list[str]]]:
         """Without blank rows, remarks, and the headers that joining files leaves inside."""

@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from lederr.formats.names import folded
@@ -29,6 +29,14 @@ _STARTS = {
 _BOX_SIZES = ("bboxwidth bboxheight", "boxwidth boxheight", "w h", "width height")
 _IMAGE_SIZES = ("imagewidth imageheight", "imgwidth imgheight", "imgw imgh", "width height")
 
+Measure = Callable[[float, float, float, float], float]  # of a box's four numbers
+_WIDTHS: tuple[Measure, ...] = (lambda x, y, u, v: u - x, lambda x, y, u, v: u - x + 1)
+_HEIGHTS: tuple[Measure, ...] = (lambda x, y, u, v: v - y, lambda x, y, u, v: v - y + 1)
+_AREAS: tuple[Measure, ...] = (lambda x, y, u, v: (u - x) * (v - y), lambda x, y, u, v: u * v)
+_MEASURES = {"area": _AREAS} | {
+    heading: own for pair in _BOX_SIZES for heading, own in zip(pair.split(), (_WIDTHS, _HEIGHTS), strict=True)
+}
+
 
 @dataclass(frozen=True)
 class Columns:
@@ -45,15 +53,24 @@ class Columns:
     headings: tuple[str, ...] = ()  # none in a table without a header
 
     @property
+    def possible_measures(self) -> dict[int, tuple[Measure, ...]]:
+        """For the columns that may repeat a box's size: how they might follow from its numbers."""
+        keys = enumerate(map(_key, self.headings) if len(self.numbers) == 4 else ())
+        return {at: _MEASURES[key] for at, key in keys if key in _MEASURES and at not in self.numbers}
+
+    @property
     def others(self) -> list[int]:
         known = {self.file, self.name, *self.numbers, *self.size, self.angle, self.crowd}
         return [at for at in range(self.count) if at not in known]
 
 
+def _key(heading: str) -> str:
+    return re.sub(r"^b?box(?!width|height)(?=.)", "", re.sub(r"[(\[].*|[\W_]", "", folded(heading)))
+
+
 def columns_of(cells: Sequence[str]) -> Columns | None:
     """None unless the row is the header of a table of boxes."""
-    keys = [re.sub(r"[(\[].*|[\W_]", "", folded(cell)) for cell in cells]
-    keys = [re.sub(r"^b?box(?!width|height)(?=.)", "", key) for key in keys]
+    keys = [_key(cell) for cell in cells]
 
     def first(choices: Sequence[str], taken: Sequence[int] = ()) -> tuple[int, ...]:
         found = (tuple(map(keys.index, names)) for names in map(str.split, choices) if set(names) <= set(keys))

@@ -60,6 +60,7 @@ class RowCoding:
         if len(columns.numbers) == 1:
             return {columns.numbers[0]: f"[{', '.join(texts)}]"}
         cells = dict(zip(columns.numbers, texts, strict=True))
+        cells |= {at: spelled(measure(*numbers), 6) for at, measure in table.measures.items()}
         if columns.angle is not None:
             degrees = geometry.degrees if isinstance(geometry, Rotated) else 0
             cells[columns.angle] = spelled(math.radians(degrees) if self.in_radians else degrees, 6)

@@ -9,6 +9,7 @@ from pathlib import Path
 from lederr.formats.box_tables.cells import Span, Table
 from lederr.formats.box_tables.marks import RowCoding, has_no_label
 from lederr.formats.faults import counted, some
+from lederr.formats.marks.class_fields import ClassFields
 from lederr.formats.marks.mark import Mark
 from lederr.formats.marks.writer import Change, MarkedLayer
 from lederr.structures import ImageInfo
@@ -21,7 +22,7 @@ class _OtherColumns:
     """What a new row gets in the columns that lederr does not read."""
 
     def __init__(self, table: Table) -> None:
-        places = table.columns.others
+        places = [at for at in table.columns.others if at not in table.measures]
         values: dict[int, Counter[str]] = {at: Counter() for at in places}
         pairs: dict[int, set[tuple[str, str]]] = defaultdict(set)
         self.model, self.lists_empty_images = "", not table.columns.headings
@@ -64,6 +65,18 @@ class _Editor:
     def others(self) -> _OtherColumns:
         return _OtherColumns(self.table)
 
+    @cached_property
+    def _class_fields(self) -> ClassFields:
+        columns = self.table.columns
+        fields = ClassFields(columns.headings[at] for at in columns.others)
+        for _, cells in self.table.rows() if columns.others else ():
+            fields.meet(cells[columns.name or 0], dict(zip(columns.headings, cells, strict=False)))
+        return fields
+
+    def _about_class(self, name: str) -> dict[int, str]:
+        headings = self.table.columns.headings
+        return {headings.index(key): value or "" for key, value in self._class_fields.of(name).items()}
+
     def change(self, key: str, change: Change) -> None:
         table, image = self.table, change.image
         rows = [(span, table.cells(span)) for span in table.images.get(key, [])]
@@ -72,7 +85,7 @@ class _Editor:
         def spell(former: Mark | None, mark: Mark) -> str:
             cells = {} if former else self._about_image(key, image, sibling)
             if table.columns.name is not None and (former is None or former.name != mark.name):
-                cells[table.columns.name] = str(mark.name)
+                cells |= self._about_class(str(mark.name)) | {table.columns.name: str(mark.name)}
             if former is None or former.geometry is not mark.geometry:
                 new = self.coding.cells(table, mark, image, change.decimals)
                 old = self.coding.cells(table, former, image, change.decimals) if former else {}

@@ -9,6 +9,7 @@ from typing import Any
 from lederr.formats.geometry import checked_outline, clipped, four_numbers
 from lederr.formats.json_edits import Items
 from lederr.formats.marks.box_forms import BoxCoding, Specimen
+from lederr.formats.marks.class_fields import ClassFields
 from lederr.formats.marks.mark import ONLY_CLASS, Mark, attempted, class_name, geometry_of
 from lederr.formats.marks.shapes import Geometry, Upright
 from lederr.formats.marks.writer import Change
@@ -119,6 +120,7 @@ class RowEditor:
     fields: Fields
     coding: BoxCoding
     last_id: int  # of the whole dataset
+    class_fields: ClassFields
 
     def changed(self, row: Record, change: Change) -> Record:
         fields, objects = self.fields, self.fields.objects(row)
@@ -126,7 +128,7 @@ class RowEditor:
         def spell(former: Mark | None, mark: Mark) -> Record:
             one = objects[mark.place] if former else self._new(row)
             if fields.category and (former is None or former.name != mark.name):
-                one = one | {fields.category: mark.name}
+                one = one | self.class_fields.of(mark.name) | {fields.category: mark.name}
             if former is None or former.geometry is not mark.geometry:
                 one = self._moved(one, mark, change)
             return one

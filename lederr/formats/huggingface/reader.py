@@ -14,6 +14,7 @@ from lederr.formats.faults import Notes, some
 from lederr.formats.huggingface.objects import BOX_KEYS, Fields, Record, RowEditor
 from lederr.formats.huggingface.stores import declared_names, is_parquet, rewrite_rows, rows_of
 from lederr.formats.marks.box_forms import decide_box_coding, sampled
+from lederr.formats.marks.class_fields import ClassFields
 from lederr.formats.marks.collector import Collector, Source
 from lederr.formats.marks.locating import by_folder, image_listed, look_near, prefixes_of
 from lederr.formats.marks.writer import Change
@@ -77,10 +78,13 @@ def read_hugging_face(reading: Reading) -> Dataset:
         _pictures(collector, files, fields), lambda one: fields.specimens(one.objects, one.image)
     )
     coding = decide_box_coding(reading, specimens)
+    class_fields = ClassFields(key for key in fields.model if key != fields.category)
     for source, image, objects in pictures:
         if sized := collector.for_shares(image) if coding.in_shares else image:
             collector.add(source, sized, marks := fields.marks(objects, coding, sized))
             last_id = max([last_id, *(mark.id for mark in marks if isinstance(mark.id, int))])
+            for mark in marks:
+                class_fields.meet(mark.name, objects[mark.place])
 
     def classes() -> ClassList | None:
         names = None if reading.options.classes else declared_names(files[0], fields.category or "")
@@ -88,7 +92,7 @@ def read_hugging_face(reading: Reading) -> Dataset:
             return ClassList(tuple(names), tuple(range(len(names))))
         return reading.class_list(*by_folder(files), reading.home, names=("id2label.json", *CLASS_LISTS))
 
-    rewrite = partial(_rewrite, RowEditor(fields, coding, last_id))
+    rewrite = partial(_rewrite, RowEditor(fields, coding, last_id, class_fields))
     return collector.dataset(classes, rewrite, as_folder=reading.path.is_dir())
 
 
