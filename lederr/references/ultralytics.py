@@ -1,10 +1,12 @@
 """An Ultralytics checkpoint. That package is under the AGPL, so it is imported only here, and only for one."""
 
 import os
+import shutil
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 from unittest.mock import patch
 
@@ -64,8 +66,11 @@ class UltralyticsModel:
 
 
 def _loaded(kind: Any, name: str) -> Any:
+    """From a copy: Ultralytics drops a path's apostrophes, takes `yolov5s.pt` for another model, and downloads that."""
+    stem = Path(name).stem.replace("'", "")  # it tells some sorts of model by this
     try:
-        return kind(str(Path(name).absolute()))  # by a bare name, it would replace a damaged file with a download
+        with TemporaryDirectory() as scratch:
+            return kind(str(shutil.copyfile(name, Path(scratch, f"{stem}.copy.pt"))))
     except (TypeError, KeyError, AttributeError, OSError) as error:
         cause = "is damaged, or is no checkpoint of the `ultralytics` package: YOLOv5's own repository writes another"
         remedy = "Export it to ONNX, or if you trust it and it has layers of its own, set ULTRALYTICS_SAFE_LOAD=0"

@@ -93,6 +93,15 @@ def test_they_are_what_ultralytics_saves_from_the_files(models, predicted, scene
         np.testing.assert_allclose(rows[:, 5:7], theirs[:, 3:5] * (320, 240), atol=0.05)
 
 
+def test_the_named_file_runs_whatever_ultralytics_makes_of_its_name(models, predicted, tmp_path):
+    for folder in ("ada's", "adas"):
+        (tmp_path / folder).mkdir()
+    shutil.copy(models / "detect.pt", own := tmp_path / "ada's/yolov5s.pt")
+    for name in ("yolov5s.pt", "yolov5su.pt"):
+        shutil.copy(models / "obb.pt", tmp_path / "adas" / name)
+    assert predicted(own, "boxes") == predicted(models / "detect.pt", "boxes")
+
+
 def test_an_audit_warns_of_a_model_with_the_very_classes_and_survives_a_bad_image(models, scenes, tmp_path):
     images = Path(shutil.copytree(scenes.images, tmp_path / "images"))
     (bad := min(images.iterdir())).write_bytes(b"no image")
