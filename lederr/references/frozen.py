@@ -17,7 +17,7 @@ from lederr.support.errors import InputError
 from lederr.support.shards import Shards
 from lederr.support.workers import Workers
 
-_PLACEHOLDER = re.compile(r"(class[ _]?)?\d+|item")  # the last is Ultralytics' with `single_cls`
+_PLACEHOLDER = re.compile(r"(class[ _]?|unnamed )?\d+|item")  # the last is Ultralytics' with `single_cls`
 
 
 def run_frozen(

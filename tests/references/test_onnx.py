@@ -133,3 +133,11 @@ def test_so_does_a_file_that_is_no_graph(tmp_path, predict):
     (model := tmp_path / "model.onnx").write_text("version https://git-lfs.github.com/spec/v1\n")
     with pytest.raises(lederr.InputError, match="cannot be loaded as a model"):
         predict(model)
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"), [(["1", "2", "3"], {}), (["a", "SEDAN/AUTO", "b"], {"names": ["a", "SEDAN/AUTO", "N/A"]})]
+)
+def test_numbers_and_odd_words_are_names_too(tmp_path, predict, ours, theirs):
+    (tmp_path / "classes.txt").write_text("\n".join(ours))
+    assert predict(save(tmp_path / "model.onnx", LAYOUTS["v8"][0], **theirs)) == crate()

@@ -35,16 +35,17 @@ class Description:
         if (count := max(by_id, default=-1) + 1) > MAX_CLASSES:
             raise InputError(model, f"numbers its classes up to {count - 1:,}; the limit is {MAX_CLASSES:,}")
         side = settings.side or max(literal_eval(metadata.get("imgsz", "[]")), default=None)
-        return cls([by_id.get(own, "").replace("N/A", "") for own in range(count)], side, metadata, processor)
+        by_id = {own: name for own, name in by_id.items() if name != "N/A"}  # DETR's word for an unused id
+        return cls([by_id.get(own, "") for own in range(count)], side, metadata, processor)
 
     def names_for(self, model: str, count: int | None) -> list[str]:
-        """Those of an output with `count` classes, if that shows. Numbers stand in for names."""
+        """Those of an output with `count` classes, if that shows. Bare numbers could be a dataset's real names."""
         remedy = "List them in a file, and pass reference.classes=FILE"
         if not self.names and not count:
             raise InputError(model, f"does not name its classes. {remedy}")
         if self.names and count not in (None, len(self.names)):
             raise InputError(model, f"has {count} classes, and {len(self.names)} names are known. {remedy}")
-        return self.names or [str(own) for own in range(count or 0)]
+        return self.names or [f"unnamed {own}" for own in range(count or 0)]
 
 
 def side_files(model: Path) -> dict[str, Path]:
