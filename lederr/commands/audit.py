@@ -163,7 +163,7 @@ def _run(
     verdicts = settled_findings(earlier, dataset, settings.data.min_area) if may_vote else None
     joint = gather_predictions(
         dataset, given, references, earlier.predictions_path, settings.reference, settings.voting, settings.data,
-        workers, seed, verdicts,
+        workers, seed, verdicts, provenance.predictions,
     )  # fmt: skip
     dataset = dataset.with_predictions(joint.predictions)
     scope = Scope.of(dataset, settings.data.min_area)

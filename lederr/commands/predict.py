@@ -51,8 +51,9 @@ def predict(
     workers = config.section("run", Workers, cluster=cluster)
     name, images, out = name_of(reference) if callable(reference) else str(reference), Path(images), Path(out)
     labels, label_images = optional_path(labels), optional_path(label_images)
-    model = Path(name) if name != SELF and Path(name).exists() else None
-    refuse_overlap(out, images, labels, label_images, options.classes, model, settings.detectron2.weights)
+    model = Path(name) if name != SELF and not callable(reference) and Path(name).exists() else None
+    lists = options.classes, settings.classes
+    refuse_overlap(out, images, labels, label_images, *lists, model, settings.detectron2.weights)
     if name == SELF and labels is None:
         raise InputError("--reference self", "learns from labels; pass --labels LABELS")
     if callable(reference) and labels is None:

@@ -12,7 +12,7 @@ from lederr.references.loading import require_models
 from lederr.references.pretrained import helpers_of_self
 from lederr.references.run import SELF, file_name, run_reference
 from lederr.references.settings import ReferenceSettings, VotingSettings
-from lederr.references.store import read_saved
+from lederr.references.store import is_foreign, read_saved
 from lederr.references.voting.fusion import Vote, fuse
 from lederr.references.voting.weights import weigh
 from lederr.structures import Dataset, Finding, Predictions, Task
@@ -21,6 +21,7 @@ from lederr.support.errors import InputError, require_extra
 from lederr.support.workers import Workers
 
 SIGLIP, NONE = "siglip", "none"
+_APART = "lederr-"  # before the name of saved predictions, where that is taken
 Reference = str | Function
 
 
@@ -63,6 +64,7 @@ def gather_predictions(
     workers: Workers,
     seed: int,
     accepted: Sequence[tuple[int, Finding, bool]] | None = None,
+    given_files: Sequence[Path] = (),
 ) -> JointReference:
     """Run each of `references`, or reuse what it saved in `folder`, and let them and `given` vote.
 
@@ -82,8 +84,11 @@ def gather_predictions(
 
     def run(model: Reference) -> None:
         name = model if isinstance(model, str) else name_of(model)
-        files.append(file_name(name, dataset.task))
+        own = file_name(name, dataset.task)
+        files.append(_APART + own if model != SELF and own == file_name(SELF, dataset.task) else own)
         out = folder / _distinct(files)[-1]
+        while out.resolve() in map(Path.resolve, given_files) or (model != SELF and is_foreign(out)):
+            out = out.with_name(_APART + out.name)  # the user's own predictions stay
         if isinstance(model, str):
             receipt = run_reference(model, dataset, dataset, out, settings, workers, seed)
         else:

@@ -74,6 +74,11 @@ def earlier_predictions(out: Path, model: str, dataset: Dataset) -> tuple[Covera
     return receipt.coverage, {key: layer for at, ((*_, key), layer) in saved if layer and at not in unseen}
 
 
+def is_foreign(out: Path) -> bool:
+    """Whether something lies there that no reference saved, or began to."""
+    return out.exists() and not any(_beside(out, mark).exists() for mark in ("made.json", "partial"))
+
+
 def kept_folder(out: Path) -> Path:
     """For what a later run can use: features, and trained heads."""
     return _beside(out, "kept")

@@ -3,6 +3,7 @@
 import json
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 import pytest
@@ -75,6 +76,7 @@ BOXES = {
         {"bbox": tuple(one["bbox"]), "label": one["name"], "score": one["score"]} for one in results
     ],
     "a pipeline's": pipeline,
+    "a generator": lambda results: iter(pipeline(results)),
     "rows, from class 0": lambda results: np.column_stack(
         [corners(results), column(results, "score"), column(results, "category_id") - 1]
     ),
@@ -196,3 +198,59 @@ def test_its_own_error_stays_its_own_and_names_the_image(world):
         lederr.audit(labels, reference=lambda pixels: 1 // 0, **given)
     with pytest.raises(lederr.InputError, match="or a function, not int"):
         lederr.audit(labels, reference=3, **given)
+
+
+@pytest.fixture
+def saved(tmp_path):
+    """What `predict` saves of a function for two red images, whose label maps have two classes."""
+    for name, colour in (("a", (250, 0, 0)), ("b", (200, 0, 0))):
+        for folder, image in (("images", Image.new("RGB", (8, 8), colour)), ("labels", Image.new("L", (8, 8), 1))):
+            (tmp_path / folder).mkdir(exist_ok=True)
+            image.save(tmp_path / folder / f"{name}.png")
+    (classes := tmp_path / "classes.txt").write_text("road\ncar")
+    given = {"labels": tmp_path / "labels", "classes": classes, "task": "semantic", "out": tmp_path / "out"}
+    return lambda function: lederr.predict(tmp_path / "images", reference=function, **given)
+
+
+def test_a_class_that_the_labels_lack_makes_no_claim_and_an_image_may_have_no_map(saved):
+    planes = np.array([[[0.1, 0.2]] * 2, [[0.9, 0]] * 2, [[0, 0.8]] * 2])
+    (file,) = saved(lambda rgb: [planes] if rgb.max() == 250 else None).iterdir()
+    assert np.load(file)["probabilities"][:, 0].tolist() == [[26, 0], [230, 0]]
+
+
+@pytest.mark.parametrize("form", [lambda model: model.predict, lambda model: partial(model, imgsz=32)])
+def test_ultralytics_gets_bgr_however_its_model_is_named(saved, form):
+    class Model:
+        __module__ = "ultralytics.engine.model"
+
+        def predict(self, bgr, **options):
+            return (bgr[..., 2] > 0).astype(int)
+
+        __call__ = predict
+
+    assert np.array(Image.open(saved(form(Model())) / "a.png")).all()
+
+
+def test_the_users_own_predictions_in_the_folder_are_not_overwritten(world, tmp_path):
+    labels, given, answer, _ = world("boxes")
+
+    def best(pixels):
+        return pipeline(answer[pixels.tobytes()])[:2]
+
+    (tmp_path / "predictions").mkdir()
+    (own := tmp_path / "predictions/best.json").write_text("mine")
+    lederr.audit(labels, reference=best, out=tmp_path, **given)
+    earlier = own.with_name("lederr-best.json")
+    written = earlier.stat().st_mtime_ns
+    lederr.audit(labels, reference=best, predictions=earlier, out=tmp_path, **given)
+    assert (own.read_text(), earlier.stat().st_mtime_ns) == ("mine", written)
+
+
+def test_nor_are_those_of_self_by_a_namesake(world, tmp_path):
+    labels, given, answer, _ = world("boxes")
+
+    def self(pixels):
+        return pipeline(answer[pixels.tobytes()])
+
+    lederr.audit(labels, reference=self, out=tmp_path, **given)
+    assert not (tmp_path / "predictions/self.json").exists()

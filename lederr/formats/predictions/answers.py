@@ -30,8 +30,8 @@ def read_answers(matching: Matching, answers: Iterable[tuple[int, Any]], scratch
     is_semantic = matching.dataset.task is Task.SEMANTIC
     for at, answer in answers:
         source = f"{matching.source}, for {entries[at].image.name}"
-        if is_semantic and _is_array(answer):
-            load_map(array := _array(answer), source)
+        if is_semantic and _is_array(whole := _alone(answer)):
+            load_map(array := _array(whole), source)
             files[at] = scratch / f"{at}.npz"
             np.savez_compressed(files[at], array)
         else:
@@ -39,8 +39,8 @@ def read_answers(matching: Matching, answers: Iterable[tuple[int, Any]], scratch
             files[at].write_bytes(_as_json(answer, entries[at].image, source))
     if not files:
         raise InputError(matching.dataset.path or "images", "none of the images can be read")
-    if any(file.suffix == ".npz" for file in files.values()):
-        return place_maps(matching, {entries[at].image.name: file for at, file in files.items()})
+    if maps := {entries[at].image.name: file for at, file in files.items() if file.suffix == ".npz"}:
+        return place_maps(matching, maps)
     table = read_paired_files(matching, files)
     return place_class_masks(matching, table) if is_semantic else place_detections(matching, table)
 
@@ -63,10 +63,9 @@ def _alone(answer: Any) -> Any:
     """torchvision, detectron2, transformers and Ultralytics answer for a batch."""
     if not isinstance(answer, list) or len(answer) != 1:
         return [] if answer is None else answer
-    is_whole = hasattr(answer[0], "summary") or (
-        isinstance(answer[0], Mapping) and {"boxes", "instances"} & {*answer[0]}
-    )
-    return answer[0] if is_whole else answer
+    (first,) = answer
+    has_lists = isinstance(first, Mapping) and {"boxes", "instances"} & {*first}
+    return first if has_lists or hasattr(first, "summary") or getattr(first, "ndim", 0) > 1 else answer
 
 
 def _plain(value: Any, image: ImageInfo) -> Any:
