@@ -36,8 +36,9 @@ def test_in_a_table(tmp_path, category, spelled):
     assert fixed(labels, category, classes=classes).splitlines() == [header, first, *rows[1:], last]
 
 
-def test_a_box_that_fills_its_image_leaves_the_size_to_the_image(tmp_path):
-    labels = put(tmp_path / "a.csv", "filename,width,height,class,xmin,ymin,xmax,ymax\na.png,90,80,cat,0,0,90,80\n")
+@pytest.mark.parametrize("box", ["0,0,90,80", "0,30,90,50"])
+def test_a_box_that_spans_its_image_leaves_the_size_to_the_image(tmp_path, box):
+    labels = put(tmp_path / "a.csv", f"filename,width,height,class,xmin,ymin,xmax,ymax\na.png,90,80,cat,{box}\n")
     assert fixed(labels, 0).splitlines()[1] == "a.png,90,80,cat,2,3,40,20"
 
 

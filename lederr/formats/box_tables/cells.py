@@ -94,9 +94,10 @@ class Table:
         self.delimiter, self.columns, self._body = form
         delimiter = re.escape(self.delimiter)
         self._cell = re.compile(rf'{delimiter}( *)("(?:[^"]|"")*" *|[^{delimiter}]*)')
-        self.measures = self._measures()
-        if self.measures.keys() >= {*self.columns.size}:  # `width` and `height` are the box's, and not the image's
+        measures = self._measures()
+        if measures.keys() >= {*self.columns.size}:  # `width` and `height` are the box's, and not the image's
             self.columns = replace(self.columns, size=())
+        self.measures = {at: one for at, one in measures.items() if at not in self.columns.size}
 
     def _measures(self) -> dict[int, Measure]:
         """The columns that repeat the size of nearly every box."""
