@@ -384,11 +384,15 @@ class Audit:
         return [self.path / name for name in (*files.WRITTEN_TOGETHER, *files.KEPT)]
 
     def saved_predictions(self) -> list[Path]:
-        """What each --reference predicted."""
+        """What each --reference of the last audit predicted. An older summary does not say, so then all count."""
+        names = self.summary.get("saved_predictions")
+        return [path for path in self._all_saved() if names is None or path.name in names]
+
+    def _all_saved(self) -> list[Path]:
         return sorted(path for path in self.predictions_path.glob("*") if not path.name.startswith("."))
 
     def reference_hashes(self) -> set[str]:
-        return {*self.inputs.prediction_hashes, *map(content_hash, self.saved_predictions())}
+        return {*self.inputs.prediction_hashes, *map(content_hash, self._all_saved())}
 
     def latest_changes(self) -> dict[str, Any] | None:
         """The change log of the last `fix`."""

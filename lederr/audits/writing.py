@@ -50,6 +50,7 @@ class Provenance:
     labels_alone: bool = False  # no reference was used, so every image counts as audited
     agreement: dict[str, Any] | None = None  # of the reference with the labels
     scores_are_chances: bool = False  # of being real; otherwise they only rank
+    saved_predictions: Sequence[str] = ()  # by name; those of earlier audits' references lie beside them
 
 
 def open_for_writing(out: Path, command: str) -> Audit:
@@ -165,6 +166,7 @@ def _summary(
         "notices": list(dataset.notices),
         "faults": group_faults(dataset.faults),
         "references": list(provenance.references),
+        "saved_predictions": list(provenance.saved_predictions),
         "agreement": provenance.agreement,
         "classes": list(classes.names),
         "class_ids": list(classes.ids or classes.names),

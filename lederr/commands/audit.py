@@ -174,6 +174,7 @@ def _run(
     provenance = replace(
         provenance,
         references=joint.weights,
+        saved_predictions=joint.saved,
         columns=detector.columns,
         labels_alone=is_alone,
         scores_are_chances=getattr(detector, "scores_are_chances", False),

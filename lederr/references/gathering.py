@@ -36,6 +36,7 @@ class JointReference:
     order: Sequence[int]  # of the entries, to sample from
     seed: int
     from_elsewhere: Sequence[Predictions] = ()  # those of each reference but `self`, which is known to be out of fold
+    saved: Sequence[str] = ()  # the names of the files in which the references' predictions lie
 
     @property
     def has_soft_labels(self) -> bool:
@@ -80,6 +81,7 @@ def gather_predictions(
         nothing = Predictions(NONE, [None] * len(dataset.entries), frozenset(), has_outlines=True)
         return JointReference(nothing, [], settings, voting, (), seed)
     members, elsewhere, notices, files = list(given), list(given), list[str](), list[str]()
+    saved = list[str]()
     models = [one for at, one in enumerate(references) if one != SIGLIP and one not in references[:at]]
 
     def run(model: Reference) -> None:
@@ -93,6 +95,7 @@ def gather_predictions(
             receipt = run_reference(model, dataset, dataset, out, settings, workers, seed)
         else:
             receipt = run_function(model, dataset, out, settings, options, is_alone=len(given) + len(models) == 1)
+        saved.append(out.name)
         members.append(read_saved(name, out, receipt, dataset, options))
         elsewhere.extend(members[-1:] * (model != SELF))
 
@@ -110,7 +113,7 @@ def gather_predictions(
         predictions, weights = _vote(dataset, members, voting, order, seed, accepted or ())
     if notices:
         predictions = replace(predictions, notices=[*predictions.notices, *notices])
-    return JointReference(predictions, weights, settings, voting, order, seed, elsewhere)
+    return JointReference(predictions, weights, settings, voting, order, seed, elsewhere, saved)
 
 
 def _check_helpers(dataset: Dataset, settings: ReferenceSettings, voting: VotingSettings) -> None:

@@ -244,6 +244,7 @@ def test_the_users_own_predictions_in_the_folder_are_not_overwritten(world, tmp_
     written = earlier.stat().st_mtime_ns
     lederr.audit(labels, reference=best, predictions=earlier, out=tmp_path, **given)
     assert (own.read_text(), earlier.stat().st_mtime_ns) == ("mine", written)
+    assert [path.name for path in lederr.Audit(tmp_path).saved_predictions()] == ["lederr-lederr-best.json"]
 
 
 def test_nor_are_those_of_self_by_a_namesake(world, tmp_path):
