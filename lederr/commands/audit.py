@@ -162,8 +162,8 @@ def _run(
     may_vote = len(given) + len(references) > 1 or not (given or any(one != SIGLIP for one in references))
     verdicts = settled_findings(earlier, dataset, settings.data.min_area) if may_vote else None
     joint = gather_predictions(
-        dataset, given, references, earlier.predictions_path, settings.reference, settings.voting, settings.data,
-        workers, seed, verdicts, provenance.predictions,
+        dataset, given, provenance.predictions, references, earlier.predictions_path, settings.reference,
+        settings.voting, settings.data, workers, seed, verdicts,
     )  # fmt: skip
     dataset = dataset.with_predictions(joint.predictions)
     scope = Scope.of(dataset, settings.data.min_area)

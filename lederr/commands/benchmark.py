@@ -76,7 +76,9 @@ def _runs(
     root = plan.root
     dataset = read_labels(root / case.labels, options, case.images and root / case.images)
     given = [read_predictions(root / path, dataset, options) for path in case.predictions]
-    joint = gather_predictions(dataset, given, (), out, settings.reference, settings.voting, options, workers, seeds[0])
+    joint = gather_predictions(
+        dataset, given, (), (), out, settings.reference, settings.voting, options, workers, seeds[0]
+    )
     runs = defaultdict(list)
     for seed in seeds:
         audited, errors = with_errors(dataset.with_predictions(joint.predictions), case, root, options, noise, seed)

@@ -57,6 +57,7 @@ class JointReference:
 def gather_predictions(
     dataset: Dataset,
     given: Sequence[Predictions],
+    given_files: Sequence[Path],
     references: Sequence[Reference],
     folder: Path,
     settings: ReferenceSettings,
@@ -65,7 +66,6 @@ def gather_predictions(
     workers: Workers,
     seed: int,
     accepted: Sequence[tuple[int, Finding, bool]] | None = None,
-    given_files: Sequence[Path] = (),
 ) -> JointReference:
     """Run each of `references`, or reuse what it saved in `folder`, and let them and `given` vote.
 

@@ -75,8 +75,8 @@ def earlier_predictions(out: Path, model: str, dataset: Dataset) -> tuple[Covera
 
 
 def is_foreign(out: Path) -> bool:
-    """Whether something lies there that no reference saved, or began to."""
-    return out.exists() and not any(_beside(out, mark).exists() for mark in ("made.json", "partial"))
+    """Whether it is a file that no reference saved, or began to. `begin` refuses such a folder."""
+    return out.is_file() and not any(_beside(out, mark).exists() for mark in ("made.json", "partial"))
 
 
 def kept_folder(out: Path) -> Path:

@@ -31,7 +31,7 @@ def gather(tmp_path, options):
         config = load_config(overrides)
         settings = config.section("reference", ReferenceSettings), config.section("voting", VotingSettings)
         names, folder = [str(name) for name in references], tmp_path / "saved"
-        return gather_predictions(dataset, given, names, folder, *settings, options, Workers(1), seed, accepted)
+        return gather_predictions(dataset, given, (), names, folder, *settings, options, Workers(1), seed, accepted)
 
     return panel_of
 
