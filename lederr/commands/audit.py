@@ -162,8 +162,8 @@ def _run(
     may_vote = len(given) + len(references) > 1 or not (given or any(one != SIGLIP for one in references))
     verdicts = settled_findings(earlier, dataset, settings.data.min_area) if may_vote else None
     joint = gather_predictions(
-        dataset, given, references, earlier.predictions_path, settings.reference, settings.voting, settings.data,
-        workers, seed, verdicts,
+        dataset, given, provenance.predictions, references, earlier.predictions_path, settings.reference,
+        settings.voting, settings.data, workers, seed, verdicts,
     )  # fmt: skip
     dataset = dataset.with_predictions(joint.predictions)
     scope = Scope.of(dataset, settings.data.min_area)
@@ -174,6 +174,7 @@ def _run(
     provenance = replace(
         provenance,
         references=joint.weights,
+        saved_predictions=joint.saved,
         columns=detector.columns,
         labels_alone=is_alone,
         scores_are_chances=getattr(detector, "scores_are_chances", False),

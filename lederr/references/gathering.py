@@ -12,7 +12,7 @@ from lederr.references.loading import require_models
 from lederr.references.pretrained import helpers_of_self
 from lederr.references.run import SELF, file_name, run_reference
 from lederr.references.settings import ReferenceSettings, VotingSettings
-from lederr.references.store import read_saved
+from lederr.references.store import is_foreign, read_saved
 from lederr.references.voting.fusion import Vote, fuse
 from lederr.references.voting.weights import weigh
 from lederr.structures import Dataset, Finding, Predictions, Task
@@ -21,6 +21,7 @@ from lederr.support.errors import InputError, require_extra
 from lederr.support.workers import Workers
 
 SIGLIP, NONE = "siglip", "none"
+_APART = "lederr-"  # before the name of saved predictions, where that is taken
 Reference = str | Function
 
 
@@ -35,6 +36,7 @@ class JointReference:
     order: Sequence[int]  # of the entries, to sample from
     seed: int
     from_elsewhere: Sequence[Predictions] = ()  # those of each reference but `self`, which is known to be out of fold
+    saved: Sequence[str] = ()  # the names of the files in which the references' predictions lie
 
     @property
     def has_soft_labels(self) -> bool:
@@ -55,6 +57,7 @@ class JointReference:
 def gather_predictions(
     dataset: Dataset,
     given: Sequence[Predictions],
+    given_files: Sequence[Path],
     references: Sequence[Reference],
     folder: Path,
     settings: ReferenceSettings,
@@ -78,16 +81,21 @@ def gather_predictions(
         nothing = Predictions(NONE, [None] * len(dataset.entries), frozenset(), has_outlines=True)
         return JointReference(nothing, [], settings, voting, (), seed)
     members, elsewhere, notices, files = list(given), list(given), list[str](), list[str]()
+    saved = list[str]()
     models = [one for at, one in enumerate(references) if one != SIGLIP and one not in references[:at]]
 
     def run(model: Reference) -> None:
         name = model if isinstance(model, str) else name_of(model)
-        files.append(file_name(name, dataset.task))
+        own = file_name(name, dataset.task)
+        files.append(_APART + own if model != SELF and own == file_name(SELF, dataset.task) else own)
         out = folder / _distinct(files)[-1]
+        while out.resolve() in map(Path.resolve, given_files) or (model != SELF and is_foreign(out)):
+            out = out.with_name(_APART + out.name)  # the user's own predictions stay
         if isinstance(model, str):
             receipt = run_reference(model, dataset, dataset, out, settings, workers, seed)
         else:
             receipt = run_function(model, dataset, out, settings, options, is_alone=len(given) + len(models) == 1)
+        saved.append(out.name)
         members.append(read_saved(name, out, receipt, dataset, options))
         elsewhere.extend(members[-1:] * (model != SELF))
 
@@ -105,7 +113,7 @@ def gather_predictions(
         predictions, weights = _vote(dataset, members, voting, order, seed, accepted or ())
     if notices:
         predictions = replace(predictions, notices=[*predictions.notices, *notices])
-    return JointReference(predictions, weights, settings, voting, order, seed, elsewhere)
+    return JointReference(predictions, weights, settings, voting, order, seed, elsewhere, saved)
 
 
 def _check_helpers(dataset: Dataset, settings: ReferenceSettings, voting: VotingSettings) -> None:
