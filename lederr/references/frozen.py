@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lederr.formats.faults import some
+from lederr.formats.reading import ReadDataset
 from lederr.formats.synonyms import match_names
 from lederr.references.images import Pixels, over_images
 from lederr.references.loading import abilities_of, load_model, loader_of
@@ -34,7 +35,7 @@ def run_frozen(
     if dataset.task is not Task.SEMANTIC and Task.BOXES not in model.tasks:
         raise InputError(name, "gives label maps, and these labels are objects; try --reference self")
 
-    mapping, notices = _match(name, model.names, dataset.classes.names, settings.aliases)
+    mapping, notices = _match(name, model.names, dataset, settings.aliases)
     task = dataset.task if dataset.task in model.tasks else Task.BOXES
     key, class_count = shards.fingerprint, len(dataset.classes)
 
@@ -52,9 +53,10 @@ def run_frozen(
 
 
 def _match(
-    name: str, theirs: Sequence[str], ours: Sequence[str], aliases: Mapping[str, str]
+    name: str, theirs: Sequence[str], dataset: Dataset, aliases: Mapping[str, str]
 ) -> tuple[tuple[int, ...], list[str]]:
     """The dataset's class for each of the model's, and notices."""
+    ours = dataset.classes.names
     mapping, notices = match_names(theirs, ours, aliases), []
     advice = "Map a name with +reference.aliases.THEIRS=OURS"
     is_nameless = any(all(map(_PLACEHOLDER.fullmatch, names)) for names in (theirs, ours))
@@ -68,7 +70,7 @@ def _match(
     covered = set(mapping)
     if unknown := [label for index, label in enumerate(ours) if label and index not in covered]:
         notices.append(f"{name} has no class for {some(unknown)}, so it is not asked about them. {advice}.")
-    elif loader_of(name).is_their_own and VOID not in covered:
+    elif loader_of(name).is_their_own and VOID not in covered and isinstance(dataset, ReadDataset):
         notices.append(
             f"{name} has just these labels' classes, so it may have trained on these images. There it repeats the "
             "labels' errors, which hides them. To find those too, add --reference self, or predict out of fold as "

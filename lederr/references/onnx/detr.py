@@ -77,7 +77,8 @@ class Detr:
             return side or stated.get("height", _RT_DETR_SIDE), side or stated.get("width", _RT_DETR_SIDE)
         scale = (side or stated["shortest_edge"]) / min(frame)
         scale = min(scale, (stated.get("longest_edge") or _DETR_SIZE["longest_edge"]) / max(frame))
-        return max(round(frame[0] * scale), 32), max(round(frame[1] * scale), 32)
+        height, width = (max(int(own * scale + 1e-6), 32) for own in frame)  # rounded down, as its processor does
+        return height, width
 
 
 def _is_from_ultralytics(description: Description) -> bool:
