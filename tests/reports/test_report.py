@@ -115,7 +115,7 @@ def test_verdicts_are_counted_without_names_and_those_in_bulk_are_in_no_share(tm
     again(world)
     assert f"cat not labelled {len(cats)} 5 50% of 2" in part(world.folder, "patterns")
     told, shown = part(world.folder, "verdicts"), cards(world.folder)
-    assert "5 findings judged: 4 accepted, 1 rejected." in told and "1 object drawn" in told
+    assert "5 findings judged: 4 accepted, 1 rejected." in told and "1 change that people made" in told
     assert "no longer has" not in told
     badges = [re.findall(r'class="badge.*?">(.*?)<', shown[one["key"]]) for one in cats[:6]]
     assert badges == [["Accepted with an edit"], ["Rejected"], *[["Accepted with its group"]] * 3, []]

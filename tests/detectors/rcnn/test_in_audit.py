@@ -41,7 +41,7 @@ def test_each_image_is_scored_by_weights_that_never_saw_it(tmp_path, monkeypatch
 
     monkeypatch.setattr(halves, "train_cascade", note_training)
     monkeypatch.setattr(CascadeDetector, "detect", note_scoring)
-    report = audit(write_scenes(tmp_path, task, 8, 1), tmp_path / "out")
+    report = audit(write_scenes(tmp_path, task, 8, 2), tmp_path / "out")
     assert len(scored) == len(trained_on["1"] | trained_on["2"]) == 8
     assert not any(image in trained_on[run] for run, image in scored)
 
@@ -52,7 +52,7 @@ def test_each_image_is_scored_by_weights_that_never_saw_it(tmp_path, monkeypatch
 
 
 def test_the_cascades_are_kept_until_the_labels_change(tmp_path):
-    scenes, out = write_scenes(tmp_path, Task.BOXES, 8, 1), tmp_path / "out"
+    scenes, out = write_scenes(tmp_path, Task.BOXES, 8, 2), tmp_path / "out"
 
     def weights():
         return {path: path.stat().st_mtime_ns for path in out.glob(".cascade/*/*/model_final.pth")}
@@ -70,7 +70,7 @@ def test_the_cascades_are_kept_until_the_labels_change(tmp_path):
 
 @pytest.mark.parametrize(("number", "stop"), [(signal.SIGTERM, SystemExit), (signal.SIGINT, KeyboardInterrupt)])
 def test_a_stopped_audit_resumes_to_the_same_findings(tmp_path, monkeypatch, number, stop):
-    scenes, step = write_scenes(tmp_path, Task.BOXES, 8, 1), Trainer.step
+    scenes, step = write_scenes(tmp_path, Task.BOXES, 8, 2), Trainer.step
     with monkeypatch.context() as patch, pytest.raises(stop):
         patch.setattr(Trainer, "step", lambda *given: signal.raise_signal(number) or step(*given))
         audit(scenes, tmp_path / "out")
