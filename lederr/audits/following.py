@@ -108,7 +108,7 @@ class Follower:
         except ValueError as error:
             return Obstacle("bad_edit", str(error))
         place = place and resized_region(place, one.seen.image.shape, entry.image.shape)
-        if place and self.dataset.task is Task.BOXES:
+        if place and not self.dataset.task.has_outlines:
             place = place.replace(outline=None)
         keys, category = [one.key, *one.claim.keys], one.classes.get(edit.category)
         approval = Approval(
@@ -188,7 +188,7 @@ class Follower:
         elif not one.is_unflagged and bool(finding.paint) != (self.dataset.task is Task.SEMANTIC):
             one.obstacle = CHANGED
         else:
-            if self.dataset.task is Task.BOXES:
+            if not self.dataset.task.has_outlines:
                 finding = without_outlines(finding)
             one.finding = resized(finding, seen.image.shape, self.dataset.entries[index].image.shape)
         return one

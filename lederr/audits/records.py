@@ -194,12 +194,12 @@ def to_annotation(finding: Finding, shape: Shape, names: Sequence[str], task: Ta
     if replacement is not None:
         annotation["suggested_bbox"] = to_xywh(replacement.box)
     if finding.added:
-        annotation["added"] = [area_record(part, names, outlined=task is not Task.BOXES) for part in finding.added]
+        annotation["added"] = [area_record(part, names, outlined=task.has_outlines) for part in finding.added]
     if finding.candidates is not None:
         annotation["candidates"] = {names[category]: round(p, 4) for category, p in finding.candidates.items()}
     if finding.context is not None:
         annotation["context"] = msgspec.to_builtins(context_record(finding.context, names))
-    if task is Task.BOXES:
+    if not task.has_outlines:
         return annotation
     annotation["segmentation"] = rle_of(region, shape)
     annotation["area"] = mask_area(annotation["segmentation"])

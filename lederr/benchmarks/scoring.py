@@ -38,7 +38,7 @@ def matches_of(dataset: Dataset, errors: Errors, case: Case, findings: Errors) -
     if case.by_label:
         matches = _by_label([dataset.entries[index] for index in scored], truth, found)
         return {"AP": 100 * average_precision_score([bool(one.error) for one in matches], _scores(matches))}, matches
-    figures, matches = match_findings(truth, found, dataset.task is not Task.BOXES)
+    figures, matches = match_findings(truth, found, dataset.task.has_outlines)
     return {name: figures[name] for name in ("AP", "AP50", "recall50")}, matches
 
 
@@ -48,7 +48,7 @@ def _scored_images(dataset: Dataset, case: Case) -> list[int]:
 
 
 def score_result(dataset: Dataset, errors: Errors, case: Case, result: Result) -> Scored:
-    findings, scored, by_mask = result.findings, _scored_images(dataset, case), dataset.task is not Task.BOXES
+    findings, scored, by_mask = result.findings, _scored_images(dataset, case), dataset.task.has_outlines
     count = sum(not error.region.crowd for index in scored for error in errors[index])
     row, matches = matches_of(dataset, errors, case, findings)
     hits = [match.error is not None for match in matches]

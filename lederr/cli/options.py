@@ -14,6 +14,7 @@ class TaskName(StrEnum):
     BOXES = "boxes"
     INSTANCES = "instances"
     SEMANTIC = "semantic"
+    CLASSES = "classes"
 
 
 _DATA = "Data options"

@@ -40,7 +40,7 @@ from lederr.support.shards import Shards, fingerprint
 from lederr.support.workers import Workers
 
 _FINDINGS_FOR_AN_OUTLINE = 20  # not every fix draws a shape
-_MANY_IMAGES = {Task.BOXES: 2000, Task.INSTANCES: 1000, Task.SEMANTIC: 100}
+_MANY_IMAGES = {Task.BOXES: 2000, Task.INSTANCES: 1000, Task.SEMANTIC: 100, Task.CLASSES: 50_000}
 
 
 def audit(

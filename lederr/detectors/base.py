@@ -37,6 +37,6 @@ def batch_size(dataset: Dataset) -> int:
         sampled = dataset.entries[:: len(dataset.entries) // _IMAGES_COUNTED + 1]
         pairs = [count * min(count, _NEIGHBOURS) for count in map(count_objects, load_readable(sampled))]
         fitting = _PAIRS_A_BATCH * len(pairs) // max(sum(pairs), 1)
-        return max(min(fitting, 256 if dataset.task is Task.BOXES else 64), 1)
+        return max(min(fitting, 64 if dataset.task.has_outlines else 256), 1)
     largest = max((entry.image.width * entry.image.height for entry in dataset.entries), default=1)
     return max(min(_MAP_VALUES_A_BATCH // (largest * len(dataset.classes)), 32), 1)

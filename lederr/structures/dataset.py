@@ -22,6 +22,11 @@ class Task(StrEnum):
     BOXES = "boxes"
     INSTANCES = "instances"
     SEMANTIC = "semantic"
+    CLASSES = "classes"  # of whole images: each label is a region that covers its image
+
+    @property
+    def has_outlines(self) -> bool:
+        return self in (Task.INSTANCES, Task.SEMANTIC)
 
 
 @dataclass(frozen=True)

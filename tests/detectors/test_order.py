@@ -18,13 +18,14 @@ from lederr.structures import Classes, Dataset, Entry, ImageInfo, Layer, Region,
 from lederr.structures.content import identity, shuffled
 from lederr.support.workers import Workers
 from tests.detectors.renaming import findings_of, renamed
+from tests.tasks import WITH_PLACES
 
 # The samples are smaller than the dataset, so that it matters which images they take.
 QUICK = ["regions.max_copies=4", "regions.folds=2", "regions.trees=12", "regions.images=24", "voting.images=20"]
 QUICK += ["regions.min_labels=20", "regions.min_errors=20", "run.processes=1"]
 
 
-@pytest.fixture(scope="module", params=list(Task))
+@pytest.fixture(scope="module", params=WITH_PLACES)
 def twins(request, tmp_path_factory):
     """One dataset under two sets of names. It has ties of every sort."""
     folder = tmp_path_factory.mktemp(request.param)

@@ -2,13 +2,13 @@ import pytest
 
 import lederr
 from lederr.scenes import write_scenes
-from lederr.structures import Task
+from tests.tasks import WITH_PLACES
 
 QUICK = ["regions.max_copies=5", "regions.folds=2", "regions.trees=40", "report.top=0", "run.processes=1"]
 QUICK += ["regions.opinions.sam.enabled=false", "reference.sam.enabled=false"]
 
 
-@pytest.fixture(scope="module", params=list(Task))
+@pytest.fixture(scope="module", params=WITH_PLACES)
 def case(request, tmp_path_factory):
     folder = tmp_path_factory.mktemp(request.param)
     scenes = write_scenes(folder, request.param, 60, seed=1)

@@ -13,13 +13,14 @@ from lederr.noise import NoiseSettings, Priors, inject
 from lederr.structures import VOID, Classes, ImageInfo, Kind, Layer, Region, Sample, Task
 from lederr.structures.maps import map_regions
 from lederr.structures.masks import Crop, crop_of
+from tests.tasks import WITH_PLACES
 
 SHAPE = (96, 128)
 CLASSES = Classes(("sky", "road", "car", "sign", "pole"), frozenset({2, 3, 4}))
 PAPER = load_config(["data.min_area=20"]).section("noise", NoiseSettings)
 REALISTIC = load_config(["data.min_area=20", "noise=realistic"]).section("noise", NoiseSettings)
 HUMAN = load_config(["data.min_area=20", "noise=human"]).section("noise", NoiseSettings)
-every_task = pytest.mark.parametrize("task", Task)
+every_task = pytest.mark.parametrize("task", WITH_PLACES)
 seeds = st.integers(0, 10**6)
 
 

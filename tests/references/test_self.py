@@ -15,6 +15,7 @@ from lederr.structures import ImageInfo, Task
 from lederr.structures.overlap import region_iou
 from lederr.support.errors import InputError
 from tests.detectors.renaming import findings_of, renamed
+from tests.tasks import WITH_PLACES
 
 
 @pytest.fixture(scope="module")
@@ -128,7 +129,7 @@ def test_no_image_is_predicted_from_its_own_labels_or_those_of_a_copy(few, regio
     assert before[2:] != after[2:]
 
 
-@pytest.mark.parametrize("task", list(Task))
+@pytest.mark.parametrize("task", WITH_PLACES)
 def test_names_and_order_change_no_finding(tmp_path, small, task):
     scenes = write_scenes(tmp_path / "first", task, 5, seed=0)
     shutil.copy(scenes.images / "scene_0001.jpg", scenes.images / "scene_0002.jpg")
@@ -163,7 +164,7 @@ def test_a_killed_run_keeps_its_finished_folds(tmp_path, regions_of, monkeypatch
     }
 
 
-@pytest.mark.parametrize("task", list(Task))
+@pytest.mark.parametrize("task", WITH_PLACES)
 def test_new_images_and_a_few_changed_labels_train_nothing(tmp_path, small, task, monkeypatch, capsys):
     from lederr.references.selftrained import features, run
 

@@ -11,7 +11,7 @@ from lederr.structures import Dataset, Entry, Predictions, Task
 from lederr.structures.content import in_order
 from lederr.support.workers import Workers
 
-_IMAGES = {Task.BOXES: 1000, Task.INSTANCES: 400, Task.SEMANTIC: 32}
+_IMAGES = {Task.BOXES: 1000, Task.INSTANCES: 400, Task.SEMANTIC: 32, Task.CLASSES: 2000}
 
 
 def measure_agreement(

@@ -35,7 +35,7 @@ class Scope:
     @classmethod
     def of(cls, dataset: Dataset, min_area: int) -> "Scope":
         assert dataset.predictions is not None
-        by_mask = dataset.task is not Task.BOXES and dataset.predictions.has_outlines
+        by_mask = dataset.task.has_outlines and dataset.predictions.has_outlines
         found = [entry.image.path is not None for entry in dataset.entries if entry.prediction is not None]
         has_pixels = 2 * sum(found) > len(found)
         own = has_pixels and dataset.task is not Task.SEMANTIC and have_own_pixels(dataset.entries)

@@ -8,11 +8,12 @@ from lederr.detectors.rcnn.frames import TrainingFrames
 from lederr.structures import Classes, Entry, ImageInfo, Layer, Task
 from lederr.support.errors import InputError
 from tests.detectors.rcnn.tiny import examples_of, scenes_dataset
+from tests.tasks import WITH_PLACES
 
 WHOLE_FRAMES = ["crops.size=320", "crops.zoom=[1,1]", "crops.mirror=false", "noise.rate=0.5"]
 
 
-@pytest.fixture(scope="module", params=list(Task))
+@pytest.fixture(scope="module", params=WITH_PLACES)
 def dataset(request, tmp_path_factory):
     return scenes_dataset(tmp_path_factory.mktemp("scenes"), request.param)
 

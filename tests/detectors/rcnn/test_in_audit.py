@@ -11,6 +11,7 @@ from lederr.commands.train import train
 from lederr.scenes import THINGS, write_scenes
 from lederr.structures import Task
 from tests.detectors.rcnn.tiny import NEEDS, TINY, tiny_cascades
+from tests.tasks import WITH_PLACES
 
 pytest.importorskip("detectron2", reason=NEEDS)
 
@@ -27,7 +28,7 @@ def audit(scenes, out, *overrides, **options):
     return lederr.audit(scenes.labels, detector="cascade", out=out, overrides=[*QUICK, *overrides], **given | options)
 
 
-@pytest.mark.parametrize("task", list(Task))
+@pytest.mark.parametrize("task", WITH_PLACES)
 def test_each_image_is_scored_by_weights_that_never_saw_it(tmp_path, monkeypatch, task):
     trained_on, scored, learn, detect = {}, set(), halves.train_cascade, CascadeDetector.detect
 

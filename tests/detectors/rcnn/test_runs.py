@@ -19,6 +19,7 @@ from lederr.support.errors import InputError
 from lederr.support.workers import Workers
 from tests.detectors.rcnn.tiny import NEEDS, SHORT, TINY, scenes_dataset
 from tests.formats import builders
+from tests.tasks import WITH_PLACES
 
 pytest.importorskip("detectron2", reason=NEEDS)
 
@@ -49,7 +50,7 @@ def fill_masks(run):
     torch.save(state, run / "model_final.pth")
 
 
-@pytest.mark.parametrize("task", list(Task))
+@pytest.mark.parametrize("task", WITH_PLACES)
 @pytest.mark.parametrize("variant", [[], ["recipe=paper", "model.cascade=false", "composite.image=false"]])
 def test_every_task_trains_and_gives_findings_that_can_be_applied(tmp_path, task, variant):
     metrics = train(tmp_path / "run", overrides=[*TINY, f"data.task={task}", "crops.max_side=160", *variant])
