@@ -22,7 +22,15 @@ from lederr.commands.report import Report, report_of
 from lederr.config import load_config
 from lederr.detectors.agreement import measure_agreement
 from lederr.detectors.candidates import Scope
-from lederr.detectors.choice import CASCADE, DEFAULT, Maker, is_trained_run, named_detector, trained_run
+from lederr.detectors.choice import (
+    CASCADE,
+    DEFAULT,
+    Maker,
+    is_trained_run,
+    named_detector,
+    trained_run,
+    whole_image_detector,
+)
 from lederr.detectors.rules.detector import Rules
 from lederr.detectors.run import Finder, refuse_if_unaudited, sampling_order
 from lederr.formats import read_labels, read_predictions
@@ -143,6 +151,8 @@ def _run(
 ) -> Audit:
     source, has_images = dataset.path or "labels", any(entry.image.path for entry in dataset.entries)
     name, seed, least = provenance.detector, provenance.seed, settings.report.min_score
+    is_whole = dataset.task is Task.CLASSES
+    make: Maker = whole_image_detector(name, settings, least) if is_whole else Rules
     trained = trained_run(name) if is_trained_run(name) else None
     is_alone = NONE in references
     if is_alone and (name != DEFAULT or not settings.rules.enabled):
@@ -152,8 +162,9 @@ def _run(
         raise InputError(source, f"there is nothing to compare these labels with: {remedy}")
     if not has_images and (trained.needs_images if trained else name == CASCADE):
         raise InputError(source, f"the detector {'in ' * bool(trained)}{name} needs the images: pass --images")
-    make: Maker = Rules
-    if not is_alone and not trained:
+    if is_alone:
+        make = Rules
+    elif not trained and not is_whole:
         make = named_detector(
             name, settings, earlier.path / CASCADE_RUNS, least, seed, earlier.path / MODELS if is_kept else None
         )
@@ -179,7 +190,7 @@ def _run(
         labels_alone=is_alone,
         scores_are_chances=getattr(detector, "scores_are_chances", False),
     )
-    auditor = Auditor(finder, scribe_of(dataset, provenance), joint.has_soft_labels)
+    auditor = Auditor(finder, scribe_of(dataset, provenance), joint.has_soft_labels and not is_whole)
     draft, faults, withheld = make_draft(dataset, auditor, workers, shards)
     refuse_if_unaudited(dataset, order, faults)
     if is_alone:
@@ -236,6 +247,9 @@ def _limits(dataset: Dataset, scope: Scope) -> list[str]:
 
 def _limits_alone(task: Task, has_images: bool) -> str:
     unseen = "Missing labels, wrong classes and wrong places need --predictions, or --images without --reference none."
+    if task is Task.CLASSES:
+        sought = "copies of a picture were compared" if has_images else "repeated labels were sought"
+        return f"No model was used, so only {sought}. Other errors need --predictions, or --images and a reference."
     if task is not Task.SEMANTIC:
         copies = "" if has_images else " With --images, copies of one image are compared too."
         return f"No model was used, so only repeated labels and odd shapes were sought.{copies} {unseen}"

@@ -34,6 +34,18 @@ def is_trained_run(name: str) -> bool:
     return name not in NAMES and (name != CASCADE or is_run(Path(name)))
 
 
+def whole_image_detector(name: str, settings: DetectorSettings, min_score: float) -> Maker:
+    from lederr.detectors.whole.baselines import ConfidentMargin, Margin
+    from lederr.detectors.whole.detector import WholeImages
+
+    if name == DEFAULT:
+        learned = partial(WholeImages, min_score=min_score)
+        return lambda scope: Rules(scope, learned(scope)) if settings.rules.enabled else learned(scope)
+    if (baseline := {"difference": Margin, "confident": ConfidentMargin}.get(name)) is None:
+        raise InputError(name, f"is no detector for labels of whole images. Choose {DEFAULT}, difference or confident.")
+    return partial(baseline, min_score=min_score)
+
+
 def trained_run(name: str) -> Detector:
     if not Path(name).is_dir():
         cause = f"is no detector. Choose one of {', '.join(NAMES)}, {CASCADE}, or the folder of a `lederr train` run."

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from lederr.detectors.base import Detector, batch_size
 from lederr.detectors.rules.detector import FittedRules, Rules
+from lederr.detectors.whole.rules import WholeRules
 from lederr.structures import Dataset, Entry, Finding, Layer, Sample
 from lederr.structures.content import in_order, shuffled
 from lederr.support.errors import Fault, InputError
@@ -29,7 +30,7 @@ class Finder:
     """A fitted detector with its rules. It reads each image's labels and prediction once."""
 
     learned: Detector | None
-    rules: FittedRules | None
+    rules: FittedRules | WholeRules | None
     names: Sequence[str]
     min_score: float
 

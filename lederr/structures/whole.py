@@ -10,6 +10,7 @@ from lederr.structures.region import Box, Region
 
 MOST_PREDICTED = 20  # classes of one image, so that memory does not follow the length of the class list
 FAINTEST = 1e-5  # a class with a lower score is not kept
+_MOST_WITH_SEVERAL = 0.1
 
 
 def frame_of(image: ImageInfo) -> Box:
@@ -27,6 +28,17 @@ def whole_prediction(image: ImageInfo, scores: NDArray[np.floating]) -> Layer:
     return Layer(
         tuple(Region(at, frame_of(image), score=float(f"{score:.6g}")) for at, score in kept if score >= FAINTEST)
     )
+
+
+def has_one_label_each(labels: NDArray[np.floating]) -> bool:
+    """Whether the rows of this (N, C) table of labels have one class as a rule."""
+    counts = np.count_nonzero(labels, axis=1)
+    return bool((counts > 1).sum() <= _MOST_WITH_SEVERAL * (counts > 0).sum())
+
+
+def sees_several(scores: NDArray[np.floating]) -> bool:
+    """Whether a model's (N, C) scores leave room for several classes in an image, as a softmax does not."""
+    return bool((scores.sum(1) > 1.2).sum() > 0.02 * scores.any(1).sum())
 
 
 def class_scores(layers: Sequence[Layer], count: int) -> NDArray[np.float64]:

@@ -14,6 +14,7 @@ from lederr.detectors.rules.same_files import same_files
 from lederr.detectors.rules.shapes import flawed_masks, odd_shapes
 from lederr.detectors.rules.twins import close_pairs, exact_repeats, twins_of
 from lederr.detectors.rules.two_ways import differences
+from lederr.detectors.whole.rules import WholeRules
 from lederr.structures import Dataset, Entry, Finding, Task
 from lederr.support.workers import Workers
 
@@ -37,7 +38,9 @@ class Rules:
     def notices(self) -> list[str]:
         return self.learned.notices if self.learned else []
 
-    def fit(self, dataset: Dataset, workers: Workers) -> "FittedRules":
+    def fit(self, dataset: Dataset, workers: Workers) -> "FittedRules | WholeRules":
+        if dataset.task is Task.CLASSES:
+            return WholeRules.fit(self.scope, dataset, workers)
         names, size = dataset.classes.names, batch_size(dataset)
         tally = partial(Tally.of, names, dataset.task is Task.INSTANCES)
         is_map = dataset.task is Task.SEMANTIC  # which has no labels to measure

@@ -115,8 +115,8 @@ def soft_labels(prediction: Layer, finding: Finding, shape: Shape) -> dict[int, 
     return likeliest(likelihoods)
 
 
-def likeliest(likelihoods: dict[int, float]) -> dict[int, float]:
-    """The few worth showing, scaled down where they sum to more than 1."""
-    total = max(sum(likelihoods.values()), 1)
+def likeliest(likelihoods: dict[int, float], shared: bool = True) -> dict[int, float]:
+    """The few worth showing. Where only one can be right, they are `shared` out so as to sum to 1 at most."""
+    total = max(sum(likelihoods.values()), 1) if shared else 1
     ranked = sorted(likelihoods.items(), key=lambda item: -item[1])[:_MOST_CANDIDATES]
     return {category: int(value / total * 1e4) / 1e4 for category, value in ranked if value >= _LEAST_LIKELIHOOD}

@@ -1,0 +1,1 @@
+"""Finding errors in the labels of whole images."""

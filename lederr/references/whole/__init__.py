@@ -1,0 +1,1 @@
+"""The references for labels of whole images, and their vote."""
