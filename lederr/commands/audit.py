@@ -28,7 +28,7 @@ from lederr.detectors.run import Finder, refuse_if_unaudited, sampling_order
 from lederr.formats import read_labels, read_predictions
 from lederr.formats.faults import some
 from lederr.formats.memory import labels_from_memory, predictions_from_memory
-from lederr.references.gathering import NONE, SIGLIP, JointReference, Reference, gather_predictions
+from lederr.references.gathering import NONE, SECOND_OPINIONS, JointReference, Reference, gather_predictions
 from lederr.references.outlining import wants_outlines, with_outlines
 from lederr.references.voting.opinion import TRIAL_IMAGES
 from lederr.reports.notebook import FINDINGS_SHOWN
@@ -159,7 +159,7 @@ def _run(
         )
 
     # The default `self` may be joined by a pretrained model.
-    may_vote = len(given) + len(references) > 1 or not (given or any(one != SIGLIP for one in references))
+    may_vote = len(given) + len(references) > 1 or not (given or any(one not in SECOND_OPINIONS for one in references))
     verdicts = settled_findings(earlier, dataset, settings.data.min_area) if may_vote else None
     joint = gather_predictions(
         dataset, given, provenance.predictions, references, earlier.predictions_path, settings.reference,
@@ -202,10 +202,10 @@ def _run(
 def _ask_about_the_top(
     draft: Draft, dataset: Dataset, joint: JointReference, is_ours: bool, notices: list[str]
 ) -> None:
-    """SigLIP votes on the top findings, and SAM outlines the top fixes."""
-    if (siglip := joint.voting.siglip).enabled:
-        images = draft.leading_images(2 * siglip.top).union(joint.order[:TRIAL_IMAGES])
-        revise(draft, dataset, images, partial(joint.with_siglip, dataset))
+    """SigLIP and a chat model vote on the top findings, and SAM outlines the top fixes."""
+    for voter in joint.crop_voters(dataset, notices):
+        images = draft.leading_images(2 * voter.top).union(joint.order[:TRIAL_IMAGES])
+        revise(draft, dataset, images, partial(joint.with_opinion, voter, dataset))
     if wants_outlines(dataset, joint.settings, is_ours) and any(entry.image.path for entry in dataset.entries):
         images = draft.leading_images(_FINDINGS_FOR_AN_OUTLINE * joint.settings.sam.top)
         revise(

@@ -1,12 +1,14 @@
 """From the references that a user names, and the predictions that they give, to one prediction for each image."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 from lederr.formats.options import DataOptions
+from lederr.references.chat.crops import chat_on_crops
+from lederr.references.chat.voter import ChatVoter
 from lederr.references.function import Function, name_of, run_function
 from lederr.references.loading import require_models
 from lederr.references.pretrained import helpers_of_self
@@ -14,20 +16,23 @@ from lederr.references.run import SELF, file_name, run_reference
 from lederr.references.settings import ReferenceSettings, VotingSettings
 from lederr.references.store import is_foreign, read_saved
 from lederr.references.voting.fusion import Vote, fuse
+from lederr.references.voting.opinion import CropVoter, second_opinion
 from lederr.references.voting.weights import weigh
 from lederr.structures import Dataset, Finding, Predictions, Task
 from lederr.structures.content import InOrder, shuffled
 from lederr.support.errors import InputError, require_extra
 from lederr.support.workers import Workers
 
-SIGLIP, NONE = "siglip", "none"
+SIGLIP, CHAT, NONE = "siglip", "chat", "none"
+SECOND_OPINIONS = (SIGLIP, CHAT)  # they vote beside a reference that predicts
+_REPLIES = ".chat"  # beside the saved predictions
 _APART = "lederr-"  # before the name of saved predictions, where that is taken
 Reference = str | Function
 
 
 @dataclass
 class JointReference:
-    """The references of one audit. `weights` is a row of plain values for each; `with_siglip` adds one."""
+    """The references of one audit. `weights` is a row of plain values for each; `with_opinion` adds one."""
 
     predictions: Predictions
     weights: list[dict[str, Any]]
@@ -37,17 +42,26 @@ class JointReference:
     seed: int
     from_elsewhere: Sequence[Predictions] = ()  # those of each reference but `self`, which is known to be out of fold
     saved: Sequence[str] = ()  # the names of the files in which the references' predictions lie
+    chat: ChatVoter | None = None
 
     @property
     def has_soft_labels(self) -> bool:
-        return len(self.weights) > 1 or self.voting.siglip.enabled
+        return len(self.weights) > 1 or self.voting.siglip.enabled or self.chat is not None
 
-    def with_siglip(self, dataset: Dataset, findings: list[list[Finding]]) -> list[list[Finding]]:
+    def crop_voters(self, dataset: Dataset, notices: list[str]) -> Iterator[CropVoter]:
+        """Those who give a second opinion on the top findings. A label of a whole image has no crop."""
+        if dataset.task is Task.CLASSES:
+            return
+        if self.voting.siglip.enabled:
+            from lederr.references.siglip import siglip_on_crops
+
+            yield siglip_on_crops(self.voting.siglip, dataset.classes.names, self.settings.device, self.seed)
+        if self.chat:
+            yield chat_on_crops(self.chat, self.seed, notices)
+
+    def with_opinion(self, voter: CropVoter, dataset: Dataset, findings: list[list[Finding]]) -> list[list[Finding]]:
         """The findings of each entry after its vote."""
-        from lederr.references.siglip import second_opinion
-
-        device = self.settings.device
-        findings, row = second_opinion(dataset, findings, self.voting.siglip, device, self.order, self.seed)
+        findings, row = second_opinion(voter, dataset, findings, self.order)
         others = [other for other in self.weights if other["name"] != row["name"]]
         left = (1 - row["weight"]) / sum(other["weight"] for other in others)
         self.weights[:] = [*(other | {"weight": round(other["weight"] * left, 4)} for other in others), row]
@@ -74,15 +88,19 @@ def gather_predictions(
     """
     if SIGLIP in references:
         voting = replace(voting, siglip=replace(voting.siglip, enabled=True))
+    wants_chat = bool(CHAT in references or voting.chat.url or voting.chat.model)
+    chat = ChatVoter(voting.chat, dataset.classes.names, folder / _REPLIES, seed) if wants_chat else None
     _check_helpers(dataset, settings, voting)
     if NONE in references:
-        if given or any(one != NONE for one in references) or voting.siglip.enabled:
+        if given or any(one != NONE for one in references) or voting.siglip.enabled or chat:
             raise InputError(f"--reference {NONE}", "means no model, so it goes with no other and no --predictions")
         nothing = Predictions(NONE, [None] * len(dataset.entries), frozenset(), has_outlines=True)
         return JointReference(nothing, [], settings, voting, (), seed)
+    if chat:
+        chat.check()
     members, elsewhere, notices, files = list(given), list(given), list[str](), list[str]()
     saved = list[str]()
-    models = [one for at, one in enumerate(references) if one != SIGLIP and one not in references[:at]]
+    models = [one for at, one in enumerate(references) if one not in (*SECOND_OPINIONS, *references[:at])]
 
     def run(model: Reference) -> None:
         name = model if isinstance(model, str) else name_of(model)
@@ -105,7 +123,7 @@ def gather_predictions(
     for model in models:
         run(model)
     order = []
-    if len(members) > 1 or voting.siglip.enabled:
+    if len(members) > 1 or voting.siglip.enabled or chat:
         order = shuffled(dataset, [predictions.layers for predictions in members], seed, workers)
     if len(members) == 1:
         predictions, weights = members[0], [_row(members[0].name, members[0], 1.0)]
@@ -113,15 +131,15 @@ def gather_predictions(
         predictions, weights = _vote(dataset, members, voting, order, seed, accepted or ())
     if notices:
         predictions = replace(predictions, notices=[*predictions.notices, *notices])
-    return JointReference(predictions, weights, settings, voting, order, seed, elsewhere, saved)
+    return JointReference(predictions, weights, settings, voting, order, seed, elsewhere, saved, chat)
 
 
 def _check_helpers(dataset: Dataset, settings: ReferenceSettings, voting: VotingSettings) -> None:
     """They run last, so say now what they lack."""
-    for name, enabled in ((SIGLIP, voting.siglip.enabled), ("sam", settings.sam.enabled)):
+    for name, enabled in ((SIGLIP, voting.siglip.enabled), (CHAT, voting.chat.enabled), ("sam", settings.sam.enabled)):
         if enabled and not any(entry.image.path for entry in dataset.entries):
             raise InputError(name, "needs the images, and none was found; pass --images DIR")
-        if enabled:
+        if enabled and name != CHAT:
             require_models(name)
     if voting.siglip.enabled:
         require_extra("models", SIGLIP, "sentencepiece")

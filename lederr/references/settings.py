@@ -3,6 +3,7 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Annotated
+from urllib.parse import urlsplit
 
 from msgspec import Meta
 
@@ -65,9 +66,46 @@ class SiglipSettings:
 
 
 @dataclass(frozen=True)
+class ChatSettings:
+    url: str | None
+    model: str | None
+    top: Count
+    names: Annotated[int, Meta(ge=2)]
+    batch: Count
+    side: Annotated[int, Meta(ge=32, le=4096)]
+    max_calls: Count
+    parallel: Annotated[int, Meta(ge=1, le=64)]
+    timeout: Annotated[float, Meta(gt=0, le=86400)]
+    retries: Annotated[int, Meta(ge=0, le=20)]
+    max_tokens: Count
+    temperature: Annotated[float, Meta(ge=0)] | None
+
+    def __post_init__(self) -> None:
+        """Settings are stored and shown, so none may hold a secret. For that reason no message quotes the address."""
+        if self.url and any(sign in self.url for sign in "@?#"):
+            raise ValueError("`url` may hold no user, password or query; a key goes in the variable LEDERR_CHAT_KEY")
+        if self.url and not _is_address(self.url):
+            raise ValueError("`url` must be an address such as http://localhost:8000/v1")
+
+    @property
+    def enabled(self) -> bool:
+        return bool(self.url and self.model)
+
+
+def _is_address(url: str) -> bool:
+    try:
+        parts = urlsplit(url)
+        has_host = bool((parts.hostname or "").encode("idna")) and parts.port != 0
+    except ValueError:
+        return False
+    return has_host and parts.scheme in ("http", "https") and all("!" <= sign <= "~" for sign in url)
+
+
+@dataclass(frozen=True)
 class VotingSettings:
     threshold: Share
     min_weight: Share
     images: Count
     verdict_weight: Positive
     siglip: SiglipSettings
+    chat: ChatSettings

@@ -248,7 +248,8 @@ def test_detr_siglip_and_sam_on_a_real_photograph(gather, photo):
 
     box, giraffe = label.replace(outline=None, place=None), photo.classes.names.index("giraffe")
     wrong = Finding(Kind.MISSING, box.replace(category=giraffe), giraffe, score=0.41)
-    [(wrong, right)] = panel.with_siglip(photo, [[wrong, Finding(Kind.MISSING, box, label.category, score=0.4)]])
+    [siglip], right = panel.crop_voters(photo, []), Finding(Kind.MISSING, box, label.category, score=0.4)
+    [(wrong, right)] = panel.with_opinion(siglip, photo, [[wrong, right]])
     assert right.score > wrong.score
     assert next(iter(right.candidates)) == label.category
     assert [row["name"] for row in panel.weights] == ["facebook/detr-resnet-50", "google/siglip-base-patch16-224"]

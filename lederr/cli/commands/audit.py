@@ -22,8 +22,8 @@ def command(
         typer.Option(
             metavar="NAME",
             help="A model to run: self (the default without predictions), your .pt or .onnx file, a Hugging Face "
-            "name or folder, a detectron2 config, or siglip. Repeat it to let several vote. With none, only the labels "
-            "are judged.",
+            "name or folder, a detectron2 config, siglip, or chat. Repeat it to let several vote. With none, only the "
+            "labels are judged.",
         ),
     ] = None,
     detector: Annotated[
