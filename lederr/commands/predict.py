@@ -90,5 +90,6 @@ def _unlabelled(
     require_models(reference)
     model = abilities_of(reference, settings, model_identity(reference), workers)
     names = read_class_list(options.classes).names if options.classes else model.names
-    task = options.task or next(task for task in (Task.INSTANCES, Task.BOXES, Task.SEMANTIC) if task in model.tasks)
+    tasks = Task.INSTANCES, Task.BOXES, Task.SEMANTIC, Task.CLASSES
+    task = options.task or next(task for task in tasks if task in model.tasks)
     return Dataset(task, Classes.of_objects(names), [Entry(image, Layer()) for image in found])

@@ -14,6 +14,8 @@ from lederr.references.loading import abilities_of, load_model, loader_of
 from lederr.references.settings import ReferenceSettings
 from lederr.references.store import Coverage, Predicted, map_layer
 from lederr.structures import VOID, Dataset, ImageInfo, Layer, Region, Task
+from lederr.structures.boxes import Floats
+from lederr.structures.whole import class_scores, whole_prediction
 from lederr.support.errors import InputError
 from lederr.support.shards import Shards
 from lederr.support.workers import Workers
@@ -30,26 +32,39 @@ def run_frozen(
     workers: Workers,
 ) -> tuple[Coverage, Predicted]:
     model = abilities_of(name, settings, shards.fingerprint, workers)
-    if dataset.task is Task.SEMANTIC and Task.SEMANTIC not in model.tasks:
-        raise InputError(name, "finds objects, and label maps need a semantic segmenter; try --reference self")
-    if dataset.task is not Task.SEMANTIC and Task.BOXES not in model.tasks:
-        raise InputError(name, "gives label maps, and these labels are objects; try --reference self")
-
+    _refuse_if_unfit(name, model.tasks, dataset.task)
     mapping, notices = _match(name, model.names, dataset, settings.aliases)
     task = dataset.task if dataset.task in model.tasks else Task.BOXES
-    key, class_count = shards.fingerprint, len(dataset.classes)
+    key, class_count, is_whole = shards.fingerprint, len(dataset.classes), dataset.task is Task.CLASSES
 
     def predict(image: ImageInfo, pixels: Pixels) -> Layer:
         model = load_model(name, settings, key)  # a worker loads its own
         if task is Task.SEMANTIC:
             return _our_map(model.probabilities(pixels), mapping, class_count)
+        if task is Task.CLASSES:
+            chances = _our_chances(model.chances(pixels), mapping, class_count, model.is_multi_label)
+            return whole_prediction(image, chances)
         found = model.objects(pixels, settings.min_score, task is Task.INSTANCES)
         if strange := [one.category for one in found if one.category not in range(len(mapping))]:
             raise InputError(name, f"gives the class {strange[0]}, and {len(mapping)} names are known")
-        return our_objects(found, mapping, pixels)
+        layer = our_objects(found, mapping, pixels)
+        return whole_prediction(image, class_scores([layer], class_count)[0]) if is_whole else layer
 
-    coverage = Coverage(frozenset(mapping) - {VOID}, task is not Task.BOXES, tuple(notices))
+    coverage = Coverage(frozenset(mapping) - {VOID}, task.has_outlines, tuple(notices))
     return coverage, over_images(predict, images, name, workers, shards)
+
+
+def _refuse_if_unfit(name: str, tasks: frozenset[Task], task: Task) -> None:
+    """A detector's boxes also serve for masks, and its classes for whole images."""
+    if task in tasks or (Task.BOXES in tasks and task is not Task.SEMANTIC):
+        return
+    does = "finds objects" if Task.BOXES in tasks else "gives label maps"
+    does = "classifies whole images" if Task.CLASSES in tasks else does
+    need = {
+        Task.SEMANTIC: "label maps need a semantic segmenter",
+        Task.CLASSES: "classes of whole images need a classifier or a detector",
+    }
+    raise InputError(name, f"{does}, and {need.get(task, 'these labels are objects')}; try --reference self")
 
 
 def _match(
@@ -88,6 +103,15 @@ def our_objects(found: Sequence[Region], mapping: Sequence[int], pixels: Pixels)
         if category != VOID and right > left and bottom > top:
             regions.append(Region(category, (left, top, right, bottom), region.outline, round(region.score, 5)))
     return Layer(tuple(regions))
+
+
+def _our_chances(
+    theirs: NDArray[np.floating], mapping: Sequence[int], class_count: int, is_multi_label: bool
+) -> Floats:
+    """What it gives to classes that the dataset lacks stays unclaimed."""
+    ours = np.zeros(class_count + 1)  # VOID indexes the last
+    (np.maximum if is_multi_label else np.add).at(ours, list(mapping), theirs)
+    return np.minimum(ours[:-1], 1)
 
 
 def _our_map(theirs: NDArray[np.float32], mapping: Sequence[int], class_count: int) -> Layer:

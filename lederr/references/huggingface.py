@@ -1,4 +1,4 @@
-"""Detectors and segmenters from Hugging Face, by name or folder."""
+"""Detectors, segmenters and classifiers from Hugging Face, by name or folder."""
 
 from typing import Any
 
@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from lederr.references.loading import loading_from_hub
-from lederr.references.processor import Processor
+from lederr.references.processor import Processor, not_too_thin
 from lederr.references.settings import ReferenceSettings
 from lederr.references.tiling import in_tiles
 from lederr.structures import Region, Task
@@ -25,15 +25,40 @@ _QUERY_SEGMENTERS = ("detr", "maskformer", "mask2former")
 _BLIND_TO_PADDING = ("yolos", "rt_detr", "rt_detr_v2", "d_fine", "maskformer", "mask2former")
 
 
+def open_model(name: str, settings: ReferenceSettings) -> "Classifier | HuggingFaceModel":
+    device = pick_device(settings.device)
+    with loading_from_hub(name):
+        model, tasks = _load(name)
+    _prepare_for_mixed_precision(model, model.config.num_labels)
+    model.to(device).eval()
+    with loading_from_hub(name):
+        if Task.CLASSES in tasks:
+            return Classifier(name, model, device)
+        return HuggingFaceModel(name, model, tasks, device, settings.max_side)
+
+
+class Classifier:
+    tasks = frozenset({Task.CLASSES})
+
+    def __init__(self, name: str, model: Any, device: torch.device) -> None:
+        self.model, self.device, self.names = model, device, class_names(model.config)
+        self.processor = transformers.AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
+        self.is_multi_label = model.config.problem_type == "multi_label_classification" or len(self.names) == 1
+
+    @torch.inference_mode()
+    def chances(self, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
+        """It sees what it was tested on, which may be a crop of the middle."""
+        inputs = self.processor(images=not_too_thin(pixels), return_tensors="pt").to(self.device)
+        with autocast(self.device):
+            logits = self.model(**inputs).logits[0].float()
+        return (logits.sigmoid() if self.is_multi_label else logits.softmax(0)).cpu().numpy()
+
+
 class HuggingFaceModel:
-    def __init__(self, name: str, settings: ReferenceSettings) -> None:
-        self.device, self.max_side = pick_device(settings.device), settings.max_side
-        with loading_from_hub(name):
-            self.model, self.tasks = _load(name)
-            may_pad = Task.BOXES not in self.tasks or self.model.config.model_type in _BLIND_TO_PADDING
-            self.processor = Processor(name, may_pad)
-        _prepare_for_mixed_precision(self.model, self.model.config.num_labels)
-        self.model.to(self.device).eval()
+    def __init__(self, name: str, model: Any, tasks: frozenset[Task], device: torch.device, max_side: int) -> None:
+        self.model, self.tasks, self.device, self.max_side = model, tasks, device, max_side
+        may_pad = Task.BOXES not in self.tasks or self.model.config.model_type in _BLIND_TO_PADDING
+        self.processor = Processor(name, may_pad)
         self.by_query = Task.INSTANCES in self.tasks
         self.names = class_names(self.model.config)
 
@@ -88,8 +113,10 @@ def _load(name: str) -> tuple[Any, frozenset[Task]]:
         (transformers.MODEL_FOR_SEMANTIC_SEGMENTATION_MAPPING, frozenset({Task.SEMANTIC})),
     ]
     if config.model_type in _QUERY_SEGMENTERS:
-        heads.append((transformers.MODEL_FOR_UNIVERSAL_SEGMENTATION_MAPPING, frozenset(Task)))
-    kinds = [(mapping[type(config)], tasks) for mapping, tasks in heads if type(config) in mapping]
+        heads.append((transformers.MODEL_FOR_UNIVERSAL_SEGMENTATION_MAPPING, frozenset(Task) - {Task.CLASSES}))
+    heads.append((transformers.MODEL_FOR_IMAGE_CLASSIFICATION_MAPPING, frozenset({Task.CLASSES})))
+    found = [(mapping[type(config)], tasks) for mapping, tasks in heads if type(config) in mapping]
+    kinds = [(kind, tasks) for own, tasks in found for kind in (own if isinstance(own, tuple) else [own])]
     stated = config.architectures or []
     for kind, tasks in sorted(kinds, key=lambda one: one[0].__name__ not in stated):
         model, report = kind.from_pretrained(name, dtype=torch.float32, output_loading_info=True)
@@ -97,7 +124,8 @@ def _load(name: str) -> tuple[Any, frozenset[Task]]:
         lacks_head = any("backbone" not in key and "encoder" not in key for key in report["missing_keys"])
         if kind.__name__ in stated or not lacks_head:
             return model, tasks
-    raise InputError(name, f"is a {[*stated, config.model_type][0]}, not a detector or segmenter that lederr can run")
+    sort = [*stated, config.model_type][0]
+    raise InputError(name, f"is a {sort}, not a detector, segmenter or classifier that lederr can run")
 
 
 def class_names(config: Any) -> list[str]:

@@ -22,11 +22,15 @@ class FrozenModel(Protocol):
 
     names: list[str]
     tasks: frozenset[Task]
+    is_multi_label: bool  # of a classifier: its chances do not exclude each other
 
     def objects(self, pixels: NDArray[np.uint8], min_score: float, with_masks: bool) -> list[Region]: ...
 
     def probabilities(self, pixels: NDArray[np.uint8]) -> NDArray[np.float32]:
         """(C, h, w) at any resolution."""
+
+    def chances(self, pixels: NDArray[np.uint8]) -> NDArray[np.floating]:
+        """(C,) for the whole image, from a classifier."""
 
 
 _MODELS = ("torch", "torchvision", "timm", "transformers")
@@ -50,7 +54,7 @@ LOADERS = (
     Loader((".pt",), "ultralytics", "UltralyticsModel", "ultralytics", needs_extra=False, is_their_own=True),
     Loader((".onnx",), "onnx", "open_model", "onnxruntime", False, inputs="model_inputs", is_their_own=True),
     Loader((".yaml", ".yml"), "detectron", "DetectronModel", "detectron2", inputs="config_inputs"),
-    Loader((), "huggingface", "HuggingFaceModel"),
+    Loader((), "huggingface", "open_model"),
 )
 
 

@@ -62,6 +62,8 @@ def _class_names(name: str) -> list[str]:
 
 def _share_found(name: str, samples: list[Sample], mapping: tuple[int, ...], settings: ReferenceSettings) -> float:
     model, found = load_model(name, settings, "trial"), list[np.bool_]()
+    if Task.BOXES not in model.tasks:
+        raise InputError(name, "is no detector, which reference.pretrained must be")
     images = {number: sample.image for number, sample in enumerate(samples)}
     seen = over_images(
         lambda _, pixels: our_objects(model.objects(pixels, _SURE, False), mapping, pixels),

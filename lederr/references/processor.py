@@ -30,10 +30,7 @@ class Processor:
         self.canvas = lru_cache(maxsize=4096)(self._canvas)
 
     def __call__(self, pixels: Pixels) -> Any:
-        image = Image.fromarray(pixels)
-        least = max(image.size) // _THINNEST  # a processor may shrink a thinner strip to nothing
-        image = image.resize((max(image.width, least), max(image.height, least)))
-        inputs = self.own(images=image, return_tensors="pt", **self._options)
+        inputs = self.own(images=not_too_thin(pixels), return_tensors="pt", **self._options)
         inputs["pixel_values"] = inputs["pixel_values"].contiguous(memory_format=torch.channels_last)
         return inputs
 
@@ -59,6 +56,13 @@ class Processor:
         size = np.ceil(share[::-1] * planes.shape[1:]).astype(int).tolist()
         grid = functional.affine_grid(to_source, [1, len(planes), *size], align_corners=False)
         return functional.grid_sample(planes[None], grid, padding_mode="border", align_corners=False)[0]
+
+
+def not_too_thin(pixels: Pixels) -> Image.Image:
+    """A processor may shrink a thinner strip to nothing."""
+    image = Image.fromarray(pixels)
+    least = max(image.size) // _THINNEST
+    return image.resize((max(image.width, least), max(image.height, least)))
 
 
 def _window(size: dict[str, int]) -> Shape | None:

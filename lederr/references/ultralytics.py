@@ -13,6 +13,7 @@ from unittest.mock import patch
 import cv2
 import numpy as np
 import torch
+from numpy.typing import NDArray
 from PIL import Image
 
 from lederr.references.images import Pixels
@@ -25,12 +26,15 @@ from lederr.support.device import pick_device
 from lederr.support.errors import InputError
 
 _BOXES, _OUTLINES = frozenset({Task.BOXES}), frozenset({Task.BOXES, Task.INSTANCES})
-_TASKS = {"detect": _BOXES, "pose": _BOXES, "segment": _OUTLINES, "obb": _OUTLINES}
+_WHOLE = frozenset({Task.CLASSES})
+_TASKS = {"detect": _BOXES, "pose": _BOXES, "segment": _OUTLINES, "obb": _OUTLINES, "classify": _WHOLE}
 # Unless the user has set them: no usage reports, no installing, and no code from a checkpoint.
 _SWITCHES = {"YOLO_OFFLINE": "1", "YOLO_AUTOINSTALL": "0", "ULTRALYTICS_SAFE_LOAD": "1"}
 
 
 class UltralyticsModel:
+    is_multi_label = False
+
     def __init__(self, name: str, settings: ReferenceSettings) -> None:
         self._options = {"device": pick_device(settings.device), "iou": MOST_OVERLAP, "max_det": MOST_OBJECTS}
         self._options |= {"rect": False, "verbose": False}  # padded to a square, as in its training and its exports
@@ -40,7 +44,7 @@ class UltralyticsModel:
 
             self._model = _loaded(YOLO, name)
             if self._model.task not in _TASKS:
-                known = "detect, segment, obb and pose"
+                known = "detect, segment, obb, pose and classify"
                 raise InputError(name, f"is a model for the task {self._model.task}; lederr runs those for {known}")
             self._predict(np.zeros((32, 32, 3), np.uint8), 0.99)  # the first call sets it up
         self.tasks = _TASKS[self._model.task]
@@ -60,6 +64,9 @@ class UltralyticsModel:
         letterbox = Letterbox.fitted(result.orig_shape, tuple(result.masks.data.shape[1:]))
         planes = (mask.float().cpu().numpy() for mask in result.masks.data)
         return list(filter(None, map(letterbox.masked, regions, planes)))
+
+    def chances(self, pixels: Pixels) -> NDArray[np.float32]:
+        return self._predict(pixels, 0).probs.data.float().cpu().numpy()
 
     def _predict(self, pixels: Pixels, min_score: float) -> Any:
         return self._model.predict(cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), conf=min_score, **self._options)[0]

@@ -140,5 +140,5 @@ def test_a_checkpoint_without_a_head_is_refused(transformers, tmp_path, architec
     model = tiny.save(
         tmp_path / "model", tiny.segformer(transformers).segformer, transformers.SegformerImageProcessor()
     )
-    with pytest.raises(InputError, match="not a detector or segmenter"):
+    with pytest.raises(InputError, match="not a detector, segmenter or classifier"):
         predict(photo(tmp_path), reference=state(model, architectures), out=tmp_path / "out")

@@ -110,8 +110,8 @@ def test_names_come_from_the_config_beside_it_or_from_a_list_and_a_change_to_eit
 @pytest.mark.parametrize(
     ("outputs", "options", "message"),
     [
-        ({"scores": [[0.1, 0.9]]}, {}, r"gives scores \[1, 2\]. lederr reads the usual"),
-        ({"output0": [[0.1, 0.9]]}, {"task": "classify"}, "for the task classify"),
+        ({"scores": [0.1, 0.9]}, {}, r"gives scores \[2\]. lederr reads the usual"),
+        ({"output0": np.zeros((1, 3, 16, 16))}, {"task": "depth"}, "for the task depth"),
         ({"logits": np.zeros((1, 3, 16, 16))}, {}, r"gives logits \[1, 3, 16, 16\]"),
         ({"output": np.full((1, ANCHORS, 8), 0.5)}, NAMED, r"gives output \[1, 84, 8\]"),  # YOLOX: offsets from a grid
         ({"output0": np.full((1, 7, ANCHORS), 0.5)}, NAMED, r"gives output0 \[1, 7, 84\]"),  # shares of the input

@@ -93,6 +93,17 @@ def test_they_are_what_ultralytics_saves_from_the_files(models, predicted, scene
         np.testing.assert_allclose(rows[:, 5:7], theirs[:, 3:5] * (320, 240), atol=0.05)
 
 
+@pytest.mark.parametrize(("suffix", "tolerance"), [(".pt", 1e-4), (".onnx", 5e-3)])
+def test_a_classifier_gives_what_ultralytics_does(models, scenes, tmp_path, suffix, tolerance):
+    theirs = np.array(json.loads((models / "classify.json").read_text()))
+    out = lederr.predict(scenes.images, reference=models / f"classify{suffix}", out=tmp_path / "out.json")
+    ours, files = np.zeros_like(theirs), sorted(file.name for file in scenes.images.iterdir())
+    for result in json.loads(out.read_text()):
+        ours[files.index(result["file_name"]), result["category_id"]] = result["score"]
+    assert np.ptp(theirs, axis=0).max() > 0.03
+    np.testing.assert_allclose(ours, theirs, atol=tolerance)
+
+
 def test_the_named_file_runs_whatever_ultralytics_makes_of_its_name(models, predicted, tmp_path):
     for folder in ("ada's", "adas"):
         (tmp_path / folder).mkdir()

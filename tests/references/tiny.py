@@ -41,6 +41,12 @@ def mask2former(transformers, names=NAMES):
     return transformers.Mask2FormerForUniversalSegmentation(config)
 
 
+def vit(transformers, names=NAMES, **settings):
+    sizes = {"hidden_size": 16, "num_hidden_layers": 1, "num_attention_heads": 2, "intermediate_size": 16}
+    config = transformers.ViTConfig(**sizes, image_size=32, **labelled(*names), **settings)
+    return transformers.ViTForImageClassification(config)
+
+
 def dinov2(transformers):
     config = transformers.Dinov2Config(hidden_size=16, num_hidden_layers=2, num_attention_heads=2, image_size=56)
     return transformers.Dinov2Model(config)

@@ -28,6 +28,26 @@ def architecture(task, classes):
     return json.dumps({"nc": classes, "kpt_shape": [3, 3], **layers})
 
 
+def save_classifier(folder, images, names):
+    import torch
+    from ultralytics import YOLO
+    from ultralytics.data.augment import classify_transforms
+
+    layers = {"backbone": [[-1, 1, "Conv", [16, 3, 2]]] * 2, "head": [[-1, 1, "Classify", ["nc"]]]}
+    (config := Path(folder, "classify.yaml")).write_text(json.dumps({"nc": len(names), **layers}))
+    torch.manual_seed(0)
+    network = YOLO(config, task="classify").model
+    network.model[-1].linear.weight.data.mul_(3000)  # so that the picture matters ...
+    usual = network.eval()(torch.full((1, 3, SIDE, SIDE), 0.45))[1][0]
+    network.model[-1].linear.bias.data -= usual.detach()  # ... and no class always wins
+    network.names, network.args = dict(enumerate(names)), {"imgsz": SIDE, "task": "classify"}
+    network.transforms = classify_transforms(SIDE)  # as training leaves them
+    torch.save({"model": network.eval(), "train_args": network.args}, weights := config.with_suffix(".pt"))
+    chances = [result.probs.data.tolist() for result in YOLO(weights).predict(images, verbose=False)]
+    config.with_suffix(".json").write_text(json.dumps(chances))
+    YOLO(weights).export(format="onnx", simplify=False)
+
+
 def main(folder, images, *names):
     import torch
     from ultralytics import YOLO
@@ -52,6 +72,7 @@ def main(folder, images, *names):
         saved = {"project": folder, "name": name, "save_txt": True, "save_conf": True}
         YOLO(weights).predict(images, conf=LEAST, rect=False, verbose=False, **saved)
         YOLO(weights).export(format="onnx", simplify=False, **export)
+    save_classifier(folder, images, names)
 
 
 if __name__ == "__main__":

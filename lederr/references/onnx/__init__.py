@@ -1,8 +1,9 @@
-"""A detector in an ONNX file, through ONNX Runtime and without torch."""
+"""A detector or a classifier in an ONNX file, through ONNX Runtime and without torch."""
 
 from pathlib import Path
 
 from lederr.references.loading import loading
+from lederr.references.onnx.classifier import Classifier
 from lederr.references.onnx.description import Description, side_files
 from lederr.references.onnx.detr import Detr
 from lederr.references.onnx.session import Session
@@ -11,10 +12,12 @@ from lederr.references.settings import ReferenceSettings
 from lederr.references.store import model_identity
 
 
-def open_model(name: str, settings: ReferenceSettings) -> Detr | Yolo:
+def open_model(name: str, settings: ReferenceSettings) -> Classifier | Detr | Yolo:
     with loading(name):
         session = Session(name, settings.device)
         description = Description.of(Path(name), session.metadata, settings)
+        if Classifier.reads(session):
+            return Classifier(session, description)
         return (Detr if Detr.reads(session, description) else Yolo)(session, description)
 
 

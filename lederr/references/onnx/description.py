@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+from numpy.typing import NDArray
+
 from lederr.formats.classes import read_class_list
 from lederr.formats.limits import MAX_CLASSES
 from lederr.references.settings import ReferenceSettings
@@ -13,6 +16,7 @@ from lederr.support.errors import InputError
 from lederr.support.files import read_json_object
 
 _CONFIG, _PROCESSOR = "config.json", "preprocessor_config.json"
+_IMAGENET = {"image_mean": (0.485, 0.456, 0.406), "image_std": (0.229, 0.224, 0.225)}
 
 
 @dataclass(frozen=True)
@@ -21,6 +25,7 @@ class Description:
     side: int | None  # of the input, where the graph takes any
     metadata: Mapping[str, str]
     processor: Mapping[str, Any]
+    is_multi_label: bool
 
     @classmethod
     def of(cls, model: Path, metadata: Mapping[str, str], settings: ReferenceSettings) -> "Description":
@@ -36,7 +41,13 @@ class Description:
             raise InputError(model, f"numbers its classes up to {count - 1:,}; the limit is {MAX_CLASSES:,}")
         side = settings.side or max(literal_eval(metadata.get("imgsz", "[]")), default=None)
         by_id = {own: name for own, name in by_id.items() if name != "N/A"}  # DETR's word for an unused id
-        return cls([by_id.get(own, "") for own in range(count)], side, metadata, processor)
+        is_multi_label = config.get("problem_type") == "multi_label_classification"
+        return cls([by_id.get(own, "") for own in range(count)], side, metadata, processor, is_multi_label)
+
+    def normalised(self, image: NDArray[np.floating]) -> NDArray[np.floating]:
+        """From (H, W, 3) values between 0 and 1."""
+        mean, deviation = (self.processor.get(key) or usual for key, usual in _IMAGENET.items())
+        return (image - mean) / deviation if self.processor.get("do_normalize", True) else image
 
     def names_for(self, model: str, count: int | None) -> list[str]:
         """Those of an output with `count` classes, if that shows. Bare numbers could be a dataset's real names."""

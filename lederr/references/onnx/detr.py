@@ -16,7 +16,6 @@ from lederr.structures.masks import Shape
 
 _LOGITS_AND_BOXES = (("logits", "pred_boxes"), ("pred_logits", "pred_boxes"), ("labels", "dets"))  # the last: RF-DETR
 _FINISHED = {"labels", "boxes", "scores"}  # RT-DETR's and D-FINE's own exports
-_IMAGENET = {"image_mean": (0.485, 0.456, 0.406), "image_std": (0.229, 0.224, 0.225)}
 _DETR_SIZE, _RT_DETR_SIDE = {"shortest_edge": 800, "longest_edge": 1333}, 640
 
 
@@ -61,11 +60,9 @@ class Detr:
         return corners(boxes, "cxcywh", np.ones(2)), chances.max(1), chances.argmax(1)
 
     def _run(self, pixels: Pixels) -> tuple[dict[str, Any], Shape]:
-        size, processor = self._size((pixels.shape[0], pixels.shape[1])), self._description.processor
+        size = self._size((pixels.shape[0], pixels.shape[1]))
         image = np.asarray(Image.fromarray(pixels).resize(size[::-1], Image.Resampling.BILINEAR)) / np.float32(255)
-        if self._pair and processor.get("do_normalize", True):
-            mean, deviation = (processor.get(key) or usual for key, usual in _IMAGENET.items())
-            image = (image - mean) / deviation
+        image = self._description.normalised(image) if self._pair else image
         return {name: batch[0] for name, batch in self._session.run(image).items() if len(batch)}, size
 
     def _size(self, frame: Shape) -> Shape:

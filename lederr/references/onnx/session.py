@@ -23,6 +23,7 @@ class Session:
         self.name, self._graph = name, onnxruntime.InferenceSession(name, options, _providers(device))
         self.metadata: dict[str, str] = self._graph.get_modelmeta().custom_metadata_map
         self.output_names = [output.name for output in self._graph.get_outputs()]
+        self.output_ranks = [len(output.shape) for output in self._graph.get_outputs()]
         self._inputs = {one.name: one for one in self._graph.get_inputs()}
         images = [one for one in self._inputs.values() if one.name not in (_PADDING, _SIZES)]
         if len(images) != 1 or len(images[0].shape) != 4 or _type_of(images[0]) is None:
@@ -37,7 +38,7 @@ class Session:
 
     def unknown(self, cause: str) -> InputError:
         remedy = "Save its predictions, or call it from a function: lederr.audit(..., reference=function)"
-        return InputError(self.name, f"{cause}. lederr reads the usual exports of YOLO and DETR. {remedy}")
+        return InputError(self.name, f"{cause}. lederr reads the usual exports of YOLO, DETR and classifiers. {remedy}")
 
     def run(self, image: NDArray[np.floating]) -> Outputs:
         """For (H, W, 3) values. Each output keeps the batch as its first axis."""
