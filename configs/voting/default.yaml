@@ -3,9 +3,9 @@ min_weight: 0.02  # a reference with a smaller share of the weight does not vote
 images: 1000  # the weights are estimated on at most this many; a tenth of that for label maps
 verdict_weight: 5  # in that estimate, a settled verdict counts as this many unreviewed objects
 
-# A vision-language model's vote on the top findings. `--reference siglip` switches it on too.
+# A vision-language model's vote on the top findings, or on every whole image. `--reference siglip` switches it on too.
 siglip:
-  enabled: false
+  enabled: null  # null: beside the default `self`, for labels of whole images
   model: google/siglip-base-patch16-224
   top: 200
   prompt: "a photo of a {}."
@@ -15,7 +15,7 @@ siglip:
 chat:
   url: null  # such as http://localhost:8000/v1
   model: null
-  top: 200  # findings whose crops it sees
+  top: 200  # findings whose crops it sees; of whole images, it sees as many as `max_calls` allows
   names: 20  # classes that one picture is asked about; of a longer list, those in question and random others
   batch: 20  # names in one call. With 1 it is a question of yes or no, which a small model needs
   side: 512  # a larger picture is shrunk to this

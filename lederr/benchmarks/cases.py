@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import msgspec
 from pycocotools import mask as coco_mask
@@ -50,12 +50,46 @@ class SpeedCase:
 
 
 @dataclass(frozen=True)
+class JudgedCase:
+    """Labels of whole images, of which a crowd has judged the most doubtful."""
+
+    labels: Path
+    predictions: Path
+    votes: Path
+
+
+@dataclass(frozen=True)
+class CropsCase:
+    """The objects of a COCO file, cut out into a folder for each class, with some in the wrong one."""
+
+    labels: Path
+    images: Path
+    id_parity: int | None
+    commonest: int
+    rate: float
+    flips: Literal["kin", "paired", "any"]  # to any class of its supercategory, always to the same one, or to any class
+
+
+@dataclass(frozen=True)
+class LargestCase:
+    """The images of a COCO file, each with only its largest object's class."""
+
+    labels: Path
+    images: Path
+    id_parity: int | None
+    detections: Path
+
+
+@dataclass(frozen=True)
 class Benchmark:
     root: Path
     seeds: int = 1  # the figures are means over so many
     reviewed: bool = False  # compare orders of review, in place of detectors
     cases: dict[str, Case] = field(default_factory=dict)
     speed: dict[str, SpeedCase] = field(default_factory=dict)
+    judged: dict[str, JudgedCase] = field(default_factory=dict)
+    crops: dict[str, CropsCase] = field(default_factory=dict)
+    largest: dict[str, LargestCase] = field(default_factory=dict)
     shapes: tuple[float, ...] = ()  # the scales of the case `shapes`
 
 

@@ -13,6 +13,7 @@ from lederr.benchmarks.cases import Benchmark, Case, with_errors
 from lederr.benchmarks.review import review_rows
 from lederr.benchmarks.scoring import Scored
 from lederr.benchmarks.speed import shape_rows, speed_rows
+from lederr.benchmarks.whole import WholeRun
 from lederr.config import CONFIG_DIR, Config, load_config
 from lederr.detectors.choice import CASCADE
 from lederr.evaluation.leaderboard import Figures
@@ -35,7 +36,7 @@ def benchmark(
     _refuse_unknown([name], sorted(path.stem for path in (CONFIG_DIR / "benchmark").glob("*.yaml")), "benchmark")
     config = load_config([f"+benchmark={name}", *overrides])
     plan = config.section("benchmark", Benchmark)
-    known = [*plan.cases, *plan.speed, *[_SHAPES] * bool(plan.shapes)]
+    known = [*plan.cases, *plan.speed, *plan.judged, *plan.crops, *plan.largest, *[_SHAPES] * bool(plan.shapes)]
     _refuse_unknown(cases, known, f"case of {name}")
     _refuse_unknown(contenders, [*CONTENDERS, CASCADE], "detector")  # the Cascade is too slow to run unasked
     if not plan.root.is_dir():
@@ -58,6 +59,9 @@ def benchmark(
             yield case, list(speed_rows(plan.speed[case], plan.root, config.section("data", DataOptions), data))
             continue
         seeds = range(seed, seed + plan.seeds)
+        if case not in plan.cases:
+            yield case, _whole_rows(plan, case, config, out / name, seeds)
+            continue
         runs = _runs(plan, plan.cases[case], contenders or CONTENDERS, config, out / name / case, seeds)
         yield case, [{"order" if plan.reviewed else "detector": row} | _mean(scored) for row, scored in runs.items()]
         rankings[case] = {contender: [run.hits for run in scored] for contender, scored in runs.items()}
@@ -90,6 +94,21 @@ def _runs(
         for name, scored in rows:
             runs[name].append(scored)
     return runs
+
+
+def _whole_rows(plan: Benchmark, case: str, config: Config, out: Path, seeds: Sequence[int]) -> list[Figures]:
+    """Only the injected errors differ from one seed to the next."""
+    settings, workers = config.section("", AuditSettings), config.section("run", Workers)
+    runs = defaultdict(list)
+    for seed in seeds if case in plan.crops else seeds[:1]:
+        run = WholeRun(plan.root, out, settings, workers, seed)
+        if case in plan.crops:
+            rows = run.crops(plan.crops[case])
+        else:
+            rows = run.judged(plan.judged[case]) if case in plan.judged else run.largest(plan.largest[case])
+        for row, figures in rows:
+            runs[row].append(Scored(figures, []))
+    return [{"references" if case in plan.largest else "detector": row} | _mean(scored) for row, scored in runs.items()]
 
 
 def _mean(runs: Sequence[Scored]) -> Figures:

@@ -67,6 +67,10 @@ def _refuse_if_unfit(name: str, tasks: frozenset[Task], task: Task) -> None:
     raise InputError(name, f"{does}, and {need.get(task, 'these labels are objects')}; try --reference self")
 
 
+def are_placeholders(names: Sequence[str]) -> bool:
+    return all(map(_PLACEHOLDER.fullmatch, names))
+
+
 def _match(
     name: str, theirs: Sequence[str], dataset: Dataset, aliases: Mapping[str, str]
 ) -> tuple[tuple[int, ...], list[str]]:
@@ -74,7 +78,7 @@ def _match(
     ours = dataset.classes.names
     mapping, notices = match_names(theirs, ours, aliases), []
     advice = "Map a name with +reference.aliases.THEIRS=OURS"
-    is_nameless = any(all(map(_PLACEHOLDER.fullmatch, names)) for names in (theirs, ours))
+    is_nameless = are_placeholders(theirs) or are_placeholders(ours)
     if set(mapping) <= {VOID} and is_nameless and len(theirs) == len(ours):
         mapping = tuple(range(len(ours)))
         notices.append(f"{name} or the dataset has only numbers for class names, so classes match by their order.")

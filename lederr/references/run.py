@@ -1,7 +1,7 @@
 """Run one named reference, or reuse what it saved."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
@@ -10,7 +10,7 @@ from lederr.references.frozen import run_frozen
 from lederr.references.images import require_images
 from lederr.references.loading import load_model, loader_of, require_models
 from lederr.references.selftrained.plan import Plan
-from lederr.references.settings import ReferenceSettings
+from lederr.references.settings import ReferenceSettings, SiglipSettings
 from lederr.references.store import (
     Predicted,
     Receipt,
@@ -30,7 +30,8 @@ from lederr.support.progress import say
 from lederr.support.seeds import digest
 from lederr.support.workers import Workers
 
-SELF = "self"
+SELF, SIGLIP = "self", "siglip"
+EMBEDDINGS = ".embeddings"  # beside the predictions for whole images
 _METHOD = "0.1.0"  # the last release whose change to a reference made saved predictions out of date
 
 
@@ -49,10 +50,18 @@ def run_reference(
     settings: ReferenceSettings,
     workers: Workers,
     seed: int,
+    siglip: SiglipSettings | None = None,
 ) -> Receipt:
-    """Predict the images of `dataset` into `out`. `self` learns from the labels of `training`."""
+    """Predict the images of `dataset` into `out`. `self` learns from the labels of `training`.
+
+    For whole images, `siglip` is a reference of that name, and lends `self` its embeddings.
+    """
     require_images(name, dataset)
-    made_from = _self_inputs(training, settings, seed) if name == SELF else [*_model_inputs(name, settings)]
+    is_whole, lent = dataset.task is Task.CLASSES, [model_identity(siglip.model)] if siglip else []
+    if name == SELF:
+        made_from: Iterable[object] = chain(_self_inputs(training, settings, seed), lent)
+    else:
+        made_from = [*lent, siglip.prompt] if siglip else [*_model_inputs(name, settings)]
     images = (image_identity(entry.image) for entry in dataset.entries)
     shared = _METHOD, dataset.task.value, dataset.classes.names, dataset.classes.ids, settings.min_score
     key = first_key = digest(chain(shared, images, made_from))  # as the first release made it
@@ -65,10 +74,10 @@ def run_reference(
     require_models(name)
     with sole_writer(kept_folder(out)):
         shards, plan = begin(out, key, dataset.task), None
-        if name == SELF:
+        if name == SELF and not is_whole:
             recipe = digest([*shared, training.classes.names, *_self_recipe(settings, seed), settings.self.layers])
             plan = Plan.of(training, recipe, kept_folder(out), settings.self, seed)
-        model = plan.studied.hash if plan else digest([*shared, *made_from])
+        model = plan.studied.hash if plan else key if name == SELF else digest([*shared, *made_from])
         coverage, earlier = earlier_predictions(out, model, dataset)
         keys = [image_key(entry.image) for entry in dataset.entries]
         reused = {at: earlier[key] for at, key in enumerate(keys) if key in earlier}
@@ -86,6 +95,15 @@ def run_reference(
                 from lederr.references.selftrained.run import run_self
 
                 coverage, predicted = run_self(left, training, plan, shards, settings, workers)
+            elif name == SELF or siglip:
+                from lederr.references.whole.run import run_probe, run_siglip
+
+                kept = settings.self.cache or out.parent / EMBEDDINGS
+                if name != SELF and siglip:
+                    coverage, predicted = run_siglip(left, dataset.classes.names, siglip, kept, settings, workers)
+                else:
+                    models = [settings.self.backbone, *([siglip.model] if siglip else [])]
+                    coverage, predicted = run_probe(left, training, models, kept, settings, workers, seed)
             else:
                 coverage, predicted = run_frozen(name, left, dataset, shards, settings, workers)
         layers = chain(((at, stored.load()) for at, stored in reused.items()), predicted)

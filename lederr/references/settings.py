@@ -59,7 +59,7 @@ class ReferenceSettings:
 
 @dataclass(frozen=True)
 class SiglipSettings:
-    enabled: bool
+    enabled: bool | None
     model: str
     top: Count
     prompt: Annotated[str, Meta(pattern=r"\{\}")]

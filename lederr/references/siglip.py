@@ -1,4 +1,4 @@
-"""A second opinion on the top findings from SigLIP (arXiv 2303.15343), with the class names as prompts.
+"""The opinion of SigLIP (arXiv 2303.15343) on crops and on whole images, with the class names as prompts.
 
 It never trained on these labels, so it does not share their mistakes.
 """
@@ -50,9 +50,15 @@ class Siglip:
             crops = [picture.crop(with_margin(box, picture.size)) for box in boxes[start : start + _BATCH]]
             inputs = self.processor.image_processor(crops, return_tensors="pt").pixel_values
             seen = self.model.vision_model(pixel_values=inputs.to(self.device, self.model.dtype)).pooler_output
-            logits = torch.nn.functional.normalize(seen.float()) @ self.texts.T * self.model.logit_scale.float().exp()
-            rows.append(logits.softmax(1)[:, : -len(_NOTHING)].double().cpu().numpy())
+            rows.append(self.of_vectors(seen))
         return np.concatenate(rows)
+
+    @torch.inference_mode()
+    def of_vectors(self, vectors: torch.Tensor | NDArray[np.float32]) -> Floats:
+        """The same from (N, D) embeddings."""
+        seen = torch.nn.functional.normalize(torch.as_tensor(vectors).to(self.device).float())
+        logits = seen @ self.texts.T * self.model.logit_scale.float().exp()
+        return logits.softmax(1)[:, : -len(_NOTHING)].double().cpu().numpy()
 
 
 def siglip_on_crops(settings: SiglipSettings, names: Sequence[str], device: str, seed: int) -> CropVoter:

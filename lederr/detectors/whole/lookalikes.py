@@ -30,7 +30,7 @@ class Group:
 def lookalikes(images: Sequence[ImageInfo], workers: Workers) -> list[Group]:
     """Close hashes nearly always share one of their 16 bands, so only images that do are compared."""
     found = np.flatnonzero([image.path is not None for image in images])
-    batches = workers.map(_looks_of, [images[at] for at in found], "Comparing images", 64)
+    batches = workers.map(_looks_of, [images[at] for at in found.tolist()], "Comparing images", 64)
     looks = np.concatenate([np.zeros(0, _LOOKS), *batches])
     found, looks = found[looks["is_picture"]], looks[looks["is_picture"]]
     links = np.hstack([np.zeros((2, 0), np.intp), *(_links(looks, band) for band in range(16))])

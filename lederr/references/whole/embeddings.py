@@ -3,7 +3,7 @@
 import sqlite3
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
 
@@ -57,8 +57,6 @@ def embedded(
             store.execute("CREATE TABLE IF NOT EXISTS vectors (image TEXT PRIMARY KEY, vector BLOB)")
             embeddings = Embeddings(store)
             absent = [(key, image) for key, image in images.items() if key not in embeddings]
-            if workers.cluster is None and pick_device(device).type != "cpu":
-                workers = replace(workers, processes=1)
             for rows in workers.map(partial(_embed, name, device), absent, f"Embedding with {name}", _BATCH):
                 with store:
                     store.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)

@@ -122,16 +122,17 @@ def _fitted(
     centred = opinions - centres
 
     def parts(values: Floats) -> tuple[Floats, float, Floats, Floats]:
-        return values[:count], values[count], values[count + 1 :][:classes], expit(values[count + 1 + classes :])
+        weights, (shared,), biases, rates = np.split(values, [count, count + 1, count + 1 + classes])
+        return weights, shared, biases, expit(rates)
 
     def objective(values: Floats) -> tuple[float, Floats]:
         weights, shared, biases, rates = parts(values)
         value, by_logits, by_rates = loss(centred @ weights + shared + biases, rates)
-        value += ((weights - usual) ** 2).sum() / 2 + (biases**2).sum() / 2 + (shared - centres @ usual) ** 2 / 200
+        value += ((weights - usual) ** 2).sum() / 2 + (biases**2).sum() / 2 + float(shared - centres @ usual) ** 2 / 200
         value -= _LABELS_WORTH * (_USUAL_ERRORS * np.log(rates) + (1 - _USUAL_ERRORS) * np.log(1 - rates)).sum()
-        slopes = [
+        slopes: list[Floats] = [
             by_logits.ravel() @ centred.reshape(-1, count) + weights - usual,
-            [by_logits.sum() + (shared - centres @ usual) / 100],
+            np.array([by_logits.sum() + (shared - centres @ usual) / 100]),
             by_logits.sum(0) + biases,
             by_rates * rates * (1 - rates) + _LABELS_WORTH * (rates - _USUAL_ERRORS),
         ]

@@ -59,7 +59,8 @@ class _Examples:
 class _Ridge:
     def __init__(self, vectors: Vectors, examples: _Examples) -> None:
         self._vectors, self._examples = vectors, examples
-        self._centre = sum(vectors[keys].sum(0, np.float64) for keys, _ in examples.batches()) / len(examples.rows)
+        totals = [vectors[keys].sum(0, np.float64) for keys, _ in examples.batches()]
+        self._centre = np.sum(totals, 0) / len(examples.rows)
         gram, moments = _RIDGE * np.eye(len(self._centre) + 1), 0.0
         for keys, rows in examples.batches():
             inputs = self._inputs(self.directions(keys))
