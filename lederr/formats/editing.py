@@ -94,7 +94,7 @@ class TreeWriter:
         output = Output(self.root, out, dataset.classes, disguise)
         out.mkdir()
         for file in self._inside(self.linked):
-            _link(file, output.target(file))
+            link_file(file, output.target(file))
         for file in self._inside(self.copied):
             shutil.copyfile(file, output.target(file))
         for name, content in self.extras.items():
@@ -107,7 +107,7 @@ class TreeWriter:
         return [file for file in dict.fromkeys(files) if file and file.is_relative_to(self.root) and file.is_file()]
 
 
-def _link(file: Path, target: Path) -> None:
+def link_file(file: Path, target: Path) -> None:
     """File by file: a trainer that resolved a linked folder would find the old labels beside it."""
     for link in (os.link, os.symlink):
         with suppress(OSError):

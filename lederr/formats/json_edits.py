@@ -40,8 +40,8 @@ class Items(list[Any]):
 
 class JsonText:
     def __init__(self, path: Path) -> None:
-        self._path, self._text = path, read_exactly(path, MAX_DATASET_BYTES)
-        self.content = self._text.content
+        self._path, self.text = path, read_exactly(path, MAX_DATASET_BYTES)
+        self.content = self.text.content
         self.start = self.after_gap(0)
 
     def after_gap(self, at: int) -> int:
@@ -93,11 +93,11 @@ class JsonText:
         with target.open("wb") as stream:
             done = 0
             for member, value in changed:
-                stream.write(self._text.encoded(self.content[done : member.at] + self._respelled(member, value)))
+                stream.write(self.text.encoded(self.content[done : member.at] + self.respelled(member, value)))
                 done = member.end
-            stream.write(self._text.encoded(self.content[done:]))
+            stream.write(self.text.encoded(self.content[done:]))
 
-    def _respelled(self, former: Member, value: Any, margin: str = "") -> str:
+    def respelled(self, former: Member, value: Any, margin: str = "") -> str:
         """`margin` is the line end and the indentation before `former`; it is empty in a text without any."""
         old = former.value
         if old is value or old == value:
@@ -116,7 +116,7 @@ class JsonText:
         def kept(at: int, own: Any) -> str:
             member = members[at]
             before = self.content[members[at - 1].end if at else member.start : member.at]
-            return ("" if at else between) + before + self._respelled(member, own, inner)
+            return ("" if at else between) + before + self.respelled(member, own, inner)
 
         if is_object:
             pieces = [kept(at, value[member.key]) for at, member in enumerate(members) if member.key in value]

@@ -1,6 +1,5 @@
 """A CSV file as spreadsheets save it: its rows with their places in the text, and their cells."""
 
-import csv
 import math
 import re
 import unicodedata
@@ -14,12 +13,11 @@ from pathlib import Path
 from typing import NamedTuple
 
 from lederr.formats.box_tables.columns import Columns, Measure, columns_of, columns_without_header, names_image
+from lederr.formats.delimited import DELIMITERS, ROWS_ABOVE_HEADER, Span, source_of, split_rows, top_of, with_cells
 from lederr.formats.limits import MAX_DATASET_BYTES
-from lederr.formats.text import plain, read_exactly, shown, to_number
+from lederr.formats.text import read_exactly, shown, to_number
 from lederr.support.errors import InputError
 
-_LINE = re.compile(r"(?!\Z)[^\r\n]*(?:\r*\n|\r|\Z)")
-_ROWS_ABOVE_HEADER = 12
 _ROWS_MEASURED = 200
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")  # its mark may be for decimals or for thousands
 _DECIMALS = re.compile(r"[.,](?=\d*$)")
@@ -29,48 +27,19 @@ _THOUSANDS = {  # by the decimal mark
 _BLANKS = ("", "na", "n/a", "nan", "null", "none", "-", "#n/a")
 
 
-class Span(NamedTuple):
-    """Of a row."""
-
-    line: int  # from 0
-    start: int
-    end: int  # after its line end
-
-
 class TableForm(NamedTuple):
     delimiter: str
     columns: Columns
     body: Span  # the header's; of no length where there is none
 
 
-def _rows(content: str, delimiter: str, after: Span) -> Iterator[tuple[Span, list[str]]]:
-    """Raises ValueError for quotes that do not close."""
-    start = end = after.end
-    line = first = after.line + 1
-    padding = re.compile(rf'" +(?=[\r\n{re.escape(delimiter)}]|\Z)')
-
-    def lines() -> Iterator[str]:
-        nonlocal end
-        for found in _LINE.finditer(content, after.end):
-            end = found.end()
-            yield padding.sub('"', plain(found[0]))
-
-    reader = csv.reader(lines(), delimiter=delimiter, skipinitialspace=True, strict=True)
-    try:
-        for cells in reader:
-            yield Span(line, start, end), [cell.strip() for cell in cells]
-            start, line = end, first + reader.line_num
-    except csv.Error as error:
-        raise ValueError(f"line {line + 1} is not valid CSV, perhaps for a stray quote: {error}") from error
-
-
 def form_of(content: str) -> TableForm | None:
     """The delimiter is the one that makes some early row a header."""
-    top = Span(-1, 0, int(content.startswith("\ufeff")))
-    for delimiter in ",;\t|":
+    top = top_of(content)
+    for delimiter in DELIMITERS:
         with suppress(ValueError):
             before = top
-            for span, cells in islice(_rows(content[: 1 << 16], delimiter, top), _ROWS_ABOVE_HEADER):
+            for span, cells in islice(split_rows(content[: 1 << 16], delimiter, top), ROWS_ABOVE_HEADER):
                 if columns := columns_of(cells):
                     return TableForm(delimiter, columns, span)
                 if columns := columns_without_header(cells):
@@ -92,8 +61,6 @@ class Table:
         if not (form := form_of(self.text.content)):
             raise InputError(path, "has no header that names an image and a box")
         self.delimiter, self.columns, self._body = form
-        delimiter = re.escape(self.delimiter)
-        self._cell = re.compile(rf'{delimiter}( *)("(?:[^"]|"")*" *|[^{delimiter}]*)')
         measures = self._measures()
         if measures.keys() >= {*self.columns.size}:  # `width` and `height` are the box's, and not the image's
             self.columns = replace(self.columns, size=())
@@ -119,7 +86,7 @@ class Table:
     def rows(self) -> Iterator[tuple[Span, list[str]]]:
         """Without blank rows, remarks, and the headers that joining files leaves inside."""
         try:
-            for span, cells in _rows(self.text.content, self.delimiter, self._body):
+            for span, cells in split_rows(self.text.content, self.delimiter, self._body):
                 is_alone = len(cells) == 1 and not names_image(cells[0])
                 is_remark = is_alone or (any(cells[:1]) and cells[0].startswith("#") and not any(cells[2:]))
                 if any(cells) and not is_remark and tuple(cells) != self.columns.headings:
@@ -139,10 +106,10 @@ class Table:
         return dict(found)
 
     def source(self, span: Span) -> str:
-        return self.text.content[span.start : span.end].rstrip("\r\n\x1a")
+        return source_of(self.text, span)
 
     def cells(self, span: Span) -> list[str]:
-        return self._padded(next(_rows(self.source(span), self.delimiter, Span(0, 0, 0)))[1])
+        return self._padded(next(split_rows(self.source(span), self.delimiter, Span(0, 0, 0)))[1])
 
     @cached_property
     def decimal_mark(self) -> str | None:
@@ -162,11 +129,4 @@ class Table:
         return to_number(cell.replace(mark, ".") if mark else cell)
 
     def with_cells(self, source: str, values: Mapping[int, str]) -> str:
-        """A row's text with other values. A cell keeps its quotes, and gets some where it needs them."""
-        cells = self._cell.findall(self.delimiter + source)
-        cells += [("", "")] * (max(values, default=0) + 1 - len(cells))
-        for at, value in values.items():
-            margin, former = cells[at]
-            is_quoted = former.startswith('"') or any(sign in value for sign in (self.delimiter, '"', "\n", "\r"))
-            cells[at] = margin, '"' + value.replace('"', '""') + '"' if is_quoted else value
-        return self.delimiter.join(margin + cell for margin, cell in cells)
+        return with_cells(source, values, self.delimiter)

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from lederr.formats.names import folded
 from lederr.structures.dataset import IMAGE_SUFFIXES
 
-_FILES = (
+IMAGE_HEADINGS = (
     "filename", "imagefilename", "imagename", "imagefile", "imagepath", "filepath", "file", "image", "imgname",
     "imgpath", "img", "path", "fname", "imageid", "imgid", "frame",
 )  # fmt: skip
@@ -55,7 +55,7 @@ class Columns:
     @property
     def possible_measures(self) -> dict[int, tuple[Measure, ...]]:
         """For the columns that may repeat a box's size: how they might follow from its numbers."""
-        keys = enumerate(map(_key, self.headings) if len(self.numbers) == 4 else ())
+        keys = enumerate(map(heading_key, self.headings) if len(self.numbers) == 4 else ())
         return {at: _MEASURES[key] for at, key in keys if key in _MEASURES and at not in self.numbers}
 
     @property
@@ -64,13 +64,13 @@ class Columns:
         return [at for at in range(self.count) if at not in known]
 
 
-def _key(heading: str) -> str:
+def heading_key(heading: str) -> str:
     return re.sub(r"^b?box(?!width|height)(?=.)", "", re.sub(r"[(\[].*|[\W_]", "", folded(heading)))
 
 
 def columns_of(cells: Sequence[str]) -> Columns | None:
     """None unless the row is the header of a table of boxes."""
-    keys = [_key(cell) for cell in cells]
+    keys = [heading_key(cell) for cell in cells]
 
     def first(choices: Sequence[str], taken: Sequence[int] = ()) -> tuple[int, ...]:
         found = (tuple(map(keys.index, names)) for names in map(str.split, choices) if set(names) <= set(keys))
@@ -82,7 +82,7 @@ def columns_of(cells: Sequence[str]) -> Columns | None:
         numbers, orders = first([start]) + sides, _STARTS[start]
     if not numbers:
         numbers, orders = first(("bbox", "box")), ()
-    if not numbers or not (file := first(_FILES)):
+    if not numbers or not (file := first(IMAGE_HEADINGS)):
         return None
     others = (_CLASSES, ("angle", "rotation", "theta"), ("isgroupof", "iscrowd"))
     name, angle, crowd = (next(iter(first(choices)), None) for choices in others)

@@ -10,11 +10,12 @@ from pathlib import Path
 from statistics import mode
 from typing import NamedTuple
 
-from lederr.formats.box_tables.cells import Span, Table, form_of
+from lederr.formats.box_tables.cells import Table, form_of
 from lederr.formats.box_tables.columns import names_image
 from lederr.formats.box_tables.marks import RowCoding, has_no_label, numbers_in
 from lederr.formats.box_tables.writer import rewrite
 from lederr.formats.classes import ClassList
+from lederr.formats.delimited import Span
 from lederr.formats.faults import FaultCause, some
 from lederr.formats.geometry import four_numbers
 from lederr.formats.marks.box_forms import Specimen, decide_box_coding, sampled

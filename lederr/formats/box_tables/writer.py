@@ -6,8 +6,9 @@ from functools import cached_property
 from itertools import count
 from pathlib import Path
 
-from lederr.formats.box_tables.cells import Span, Table
+from lederr.formats.box_tables.cells import Table
 from lederr.formats.box_tables.marks import RowCoding, has_no_label
+from lederr.formats.delimited import Span, spliced
 from lederr.formats.faults import counted, some
 from lederr.formats.marks.class_fields import ClassFields
 from lederr.formats.marks.mark import Mark
@@ -115,22 +116,14 @@ class _Editor:
         return self.table.with_cells("", self._about_image(key, image, sibling))
 
     def text(self, renumber: bool) -> str:
-        table, content, line_end = self.table, self.table.text.content, self.table.text.line_end
-        serials, numbers = self.others.serials if renumber else [], count()
+        table, serials, numbers = self.table, self.others.serials if renumber else [], count()
 
         def numbered(row: str) -> str:
             return table.with_cells(row, dict.fromkeys(serials, str(next(numbers)))) if serials else row
 
-        pieces, done = [], 0
-        for span in (span for span, _ in table.rows()) if serials else sorted(self.replaced):
-            source = table.source(span)
-            end = content[span.start + len(source) : span.end].rstrip("\x1a") or line_end
-            pieces += [content[done : span.start], *(numbered(row) + end for row in self.replaced.get(span, [source]))]
-            done = span.end
-        body = "".join([*pieces, content[done:]])
-        if self.appended:
-            body = body.rstrip("\r\n\x1a") + line_end + "".join(numbered(row) + line_end for row in self.appended)
-        return body if content.endswith(("\r", "\n")) else body.removesuffix(line_end)
+        spans = (span for span, _ in table.rows()) if serials else sorted(self.replaced)
+        replaced = [(span, [*map(numbered, self.replaced.get(span, [table.source(span)]))]) for span in spans]
+        return spliced(table.text, replaced, [*map(numbered, self.appended)])
 
 
 def rewrite(codings: Mapping[Path, RowCoding], file: Path, changes: Mapping[int | str, Change], target: Path) -> None:

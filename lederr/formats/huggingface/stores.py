@@ -40,7 +40,7 @@ def rows_of(file: Path, notes: Notes) -> Iterator[tuple[int, Record]]:
             )
             yield from enumerate(row for batch in batches for row in batch.to_pylist())
     else:
-        yield from ((number, member.value) for number, member in _lines(JsonText(file), file, notes))
+        yield from ((number, member.value) for number, member in json_lines(JsonText(file), file, notes))
 
 
 def rewrite_rows(file: Path, edit: Edit, target: Path) -> None:
@@ -48,10 +48,11 @@ def rewrite_rows(file: Path, edit: Edit, target: Path) -> None:
         _rewrite_parquet(file, edit, target)
     else:
         text = JsonText(file)
-        text.write(((member, edit(number, member.value)) for number, member in _lines(text, file, Notes())), target)
+        lines = json_lines(text, file, Notes())
+        text.write(((member, edit(number, member.value)) for number, member in lines), target)
 
 
-def _lines(text: JsonText, file: Path, notes: Notes) -> Iterator[tuple[int, Member]]:
+def json_lines(text: JsonText, file: Path, notes: Notes) -> Iterator[tuple[int, Member]]:
     number = done = 0
     for line in _LINE.finditer(text.content):
         gap = text.content[done : line.start()]

@@ -14,9 +14,10 @@ _ABOUT_CLASS = re.compile(r"(super)?(class(es)?|labels?|categor(y|ies)|cls)(name
 class ClassFields:
     """Of the fields whose heading speaks of a class, those that have one value for each class."""
 
-    def __init__(self, headings: Iterable[str]) -> None:
+    def __init__(self, headings: Iterable[str], others: Iterable[str] = ()) -> None:
+        """`others` are known to speak of a class."""
         own = (one for one in headings if _ABOUT_CLASS.fullmatch(re.sub(r"[\W_]", "", folded(one))))
-        self._values: dict[str, dict[ClassName | None, Any]] = {key: {} for key in own}
+        self._values: dict[str, dict[ClassName | None, Any]] = {key: {} for key in (*own, *others)}
         self._unknown: set[ClassName | None] = set()
 
     def meet(self, name: ClassName | None, record: Mapping[str, Any]) -> None:
