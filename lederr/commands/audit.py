@@ -28,6 +28,7 @@ from lederr.detectors.run import Finder, refuse_if_unaudited, sampling_order
 from lederr.formats import read_labels, read_predictions
 from lederr.formats.faults import some
 from lederr.formats.memory import labels_from_memory, predictions_from_memory
+from lederr.formats.whole.given import each_model, with_implied_task, with_scored_classes
 from lederr.references.gathering import NONE, SIGLIP, JointReference, Reference, gather_predictions
 from lederr.references.outlining import wants_outlines, with_outlines
 from lederr.references.voting.opinion import TRIAL_IMAGES
@@ -71,7 +72,7 @@ def audit(
     or `both`.
     """
     config = load_config(overrides)
-    options = data_options(config, task, classes, ignore, only)
+    options = with_implied_task(data_options(config, task, classes, ignore, only), labels, predictions)
     settings = replace(config.section("", AuditSettings), data=options)
     gate = None if fail_on is None else checked_gate(fail_on, settings.report)
     workers = config.section("run", Workers, cluster=cluster)
@@ -88,12 +89,16 @@ def audit(
         dataset = read_labels(Path(labels), options, image_folder)
     else:
         dataset = labels_from_memory(labels, options, image_folder)
+    if dataset.task is Task.CLASSES:
+        sources = each_model(predictions, dataset)
+        dataset = with_scored_classes(dataset, sources, options)
     if len(dataset.entries) >= _MANY_IMAGES[dataset.task]:
         workers = workers.eager(__name__, *["lederr.detectors.regions.detector"] * (detector == DEFAULT))
+    strict = len(sources) + len(references) == 1
     given = [
-        read_predictions(Path(source), dataset, options, strict=len(sources) + len(references) == 1)
+        read_predictions(Path(source), dataset, options, strict)
         if _is_path(source)
-        else predictions_from_memory(source, dataset, options)
+        else predictions_from_memory(source, dataset, options, strict)
         for source in sources
     ]
     with ExitStack() as stack:
@@ -125,7 +130,7 @@ def _is_path(value: Any) -> bool:
 def _each_reference(predictions: Any) -> list[Any]:
     if isinstance(predictions, list | tuple) and predictions:
         first = predictions[0]
-        if _is_path(first) or (isinstance(first, list) and first and isinstance(first[0], dict)):
+        if any(map(_is_path, predictions)) or (isinstance(first, list) and first and isinstance(first[0], dict)):
             return list(predictions)
     return [] if predictions is None else [predictions]
 

@@ -12,6 +12,7 @@ from lederr.detectors.rules.repeats import repeat_notices
 from lederr.formats import read_labels, read_predictions
 from lederr.formats.checks import inspect_entries, needs_decoding
 from lederr.formats.faults import group_faults, printable
+from lederr.formats.whole.given import with_implied_task, with_scored_classes
 from lederr.support.workers import Workers
 
 _BATCH = 32
@@ -33,10 +34,11 @@ def check(
     Raises InputError for labels that cannot be read at all, and for predictions that do not line up with them.
     """
     config = load_config(overrides)
-    options = data_options(config, task, classes, ignore, only)
+    options = with_implied_task(data_options(config, task, classes, ignore, only), labels, predictions)
     workers = config.section("run", Workers)
     dataset = read_labels(Path(labels), options, optional_path(images))
     if predictions:
+        dataset = with_scored_classes(dataset, [predictions], options)
         dataset = dataset.with_predictions(read_predictions(Path(predictions), dataset, options))
     entries = dataset.entries
     if any(map(needs_decoding, entries)):

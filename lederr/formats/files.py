@@ -20,6 +20,9 @@ from lederr.formats.predictions.yolo_text import read_text_predictions
 from lederr.formats.reading import Changes, ReadDataset, Reading
 from lederr.formats.table import read_any
 from lederr.formats.text import collector_paused, read_json_bytes
+from lederr.formats.whole.predictions.files import read_scores
+from lederr.formats.whole.predictions.listed import place_listed
+from lederr.formats.whole.tree_writer import ClassTreeWriter
 from lederr.formats.yolo.layout import label_files
 from lederr.structures import Dataset, ImageInfo, Layer, Predictions, Task
 from lederr.support.errors import InputError
@@ -78,6 +81,9 @@ def read_predictions(
     if dataset.task is Task.SEMANTIC and (origins := map_files(path, files)):
         return place_maps(matching, origins)
     with collector_paused():
+        if dataset.task is Task.CLASSES and not trusted:
+            scores = read_scores(matching, files)
+            return scores or place_listed(matching, _read_detections(matching, files), is_detector=True)
         if dataset.task is not Task.SEMANTIC:
             return place_detections(matching, _read_detections(matching, files), clip)
         if not (documents := _documents(files)):
@@ -120,8 +126,7 @@ def write_labels(dataset: Dataset, changed: Changes, out: Path, disguise: bool =
         raise InputError(out, "these labels were not read from files, so they have no format to be written in")
     if any(file.is_relative_to(Path(os.path.abspath(out))) for file in dataset.files):  # noqa: PTH100
         raise InputError(out, "would replace the labels that were read; choose another --out")
-    as_read = {(entry.image.name, entry.image.id): entry for entry in dataset.entries}
-    changes = ((as_read[entry.image.name, entry.image.id], labels) for entry, labels in changed)
+    changes = _as_read(dataset, changed)
     with atomic(out) as draft:
         try:
             entrance = dataset.writer(dataset, changes, draft, disguise)
@@ -130,6 +135,17 @@ def write_labels(dataset: Dataset, changed: Changes, out: Path, disguise: bool =
         except UnicodeEncodeError as error:
             raise InputError(out, f"a new name does not fit its file's encoding: {error}") from error
     return out / entrance
+
+
+def _as_read(dataset: Dataset, changed: Changes) -> Changes:
+    as_read = {(entry.image.name, entry.image.id): entry for entry in dataset.entries}
+    return ((as_read[entry.image.name, entry.image.id], labels) for entry, labels in changed)
+
+
+def names_after(dataset: Dataset, changed: Changes) -> dict[str, str | None]:
+    """Where names tell classes: what `write_labels` calls each image of `changed`; None for one that it leaves out."""
+    writer = getattr(dataset, "writer", None)
+    return writer.new_names(dataset, _as_read(dataset, changed)) if isinstance(writer, ClassTreeWriter) else {}
 
 
 def write_predictions(dataset: Dataset, layers: Iterable[tuple[ImageInfo, Layer]], out: Path) -> None:

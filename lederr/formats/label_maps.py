@@ -164,6 +164,11 @@ def holds_masks(reading: Reading) -> bool:
     return len(reading.files_ending(*IMAGE_SUFFIXES, ".npy")) > len(reading.files_ending(".json"))
 
 
+def photo_share(reading: Reading) -> float:
+    sample = spread(reading.files_ending(*IMAGE_SUFFIXES), 15)
+    return sum(map(is_photo, sample)) / max(len(sample), 1)
+
+
 def holds_named_masks(reading: Reading) -> bool:
     """In a folder of their own beside the images' folder, each beside its image, or named by the task."""
     if reading.options.task is Task.BOXES or not holds_masks(reading):

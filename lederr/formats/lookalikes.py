@@ -69,7 +69,7 @@ _BY_CONTENT = (
     Lookalike("a table of run-length masks, as on Kaggle", _CONVERT, (r"(?i)\A[^\n{]*(EncodedPixels|rle_mask)",)),
     Lookalike(
         "Open Images' labels for whole images",
-        "name the file that ends in -bbox.csv",
+        "name the file that ends in -bbox.csv; or keep the rows of Confidence 1, and pass data.label_column=LabelName",
         (r"\AImageID,Source,LabelName,Confidence\s",),
     ),
     Lookalike("Hugging Face's metadata.csv", "save it as metadata.jsonl", (r"\A[^\n{]*file_name[^\n]*,objects\b",)),
@@ -109,7 +109,7 @@ def as_other_form(reading: Reading, error: InputError) -> InputError | None:
         others = [file for file in reading.files if file.suffix.lower() not in IMAGE_SUFFIXES]
         files += sorted(spread(others, 20), key=lambda file: file.suffix.lower() in _BY_SUFFIX)
     for file in files:
-        if found := _lookalike(file):
+        if found := lookalike_of(file):
             return InputError(file, f"looks like {found.title}, which lederr does not read; {found.advice}")
     return next(filter(None, map(_other_table, files)), None) if isinstance(error, NoLabels) else None
 
@@ -119,12 +119,13 @@ def _other_table(file: Path) -> InputError | None:
     if not (header := _TABLE.match(start)) or form_of(start):
         return None
     needed = "an image and a box, as `filename,class,xmin,ymin,xmax,ymax` does"
+    needed += "; or an image and its class, as `filename,label` does. data.label_column names that column"
     return InputError(
         file, f"looks like a table in no known format: its first row, {shown(header[0])}, must name {needed}"
     )
 
 
-def _lookalike(file: Path) -> Lookalike | None:
+def lookalike_of(file: Path) -> Lookalike | None:
     if found := _BY_SUFFIX.get(file.suffix.lower()):
         return found
     start = read_start(file)

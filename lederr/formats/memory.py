@@ -26,6 +26,8 @@ from lederr.formats.predictions.objects import place_detections
 from lederr.formats.rasters import Coding, Raster, as_indices, write_raster
 from lederr.formats.reading import Changes, Reading
 from lederr.formats.text import collector_paused, dump_json
+from lederr.formats.whole.arrays import are_whole_labels, whole_labels_from_memory
+from lederr.formats.whole.predictions.memory import scores_from_memory
 from lederr.structures import Dataset, Entry, Layer, Predictions, Task
 from lederr.support.errors import InputError
 
@@ -39,7 +41,10 @@ class MapArray(msgspec.Struct, frozen=True, gc=False, eq=False):
 
 
 def labels_from_memory(value: Any, options: DataOptions, images: Path | None = None) -> Dataset:
-    """A COCO dict or `pycocotools.COCO`; or label maps: a mapping of names to (H, W) arrays, a sequence or a stack."""
+    """A COCO dict or `pycocotools.COCO`; or label maps: a mapping of names to (H, W) arrays, a sequence or a stack.
+
+    Or the classes of whole images: one for each, a list for each, or with that task a matrix of 0 and 1.
+    """
     reading = Reading(path=Path("labels"), options=options, given_images=images_option(images))
     value = getattr(value, "dataset", value)
     if isinstance(value, Mapping) and isinstance(value.get("images"), list | tuple):
@@ -47,12 +52,17 @@ def labels_from_memory(value: Any, options: DataOptions, images: Path | None = N
             dataset = read_coco(reading, dump_json(dict(value), "labels"))
         check_classes("labels", len(dataset.classes))
         return replace(dataset, path=None, format=COCO.name)
+    if options.task is Task.CLASSES or (not options.task and are_whole_labels(value)):
+        dataset = whole_labels_from_memory(reading, value)
+        check_classes("labels", len(dataset.classes))
+        return dataset
     reading.task("Label-map", Task.SEMANTIC)
     reading.look_for_images(None, turned=False)
     rasters = {}
     for name, array in _named_arrays(value, "labels").items():
         if array.ndim != 2 or not array.size:
-            raise InputError(f"labels[{name}]", f"has the shape {array.shape}; give a COCO dict, or (H, W) label maps")
+            forms = 'a COCO dict, or (H, W) label maps; or for a matrix of 0 and 1, task="classes"'
+            raise InputError(f"labels[{name}]", f"has the shape {array.shape}; give {forms}")
         check_pixels(f"labels[{name}]", *array.shape[::-1])
         rasters[name] = Raster(as_indices(array, f"labels[{name}]"))
     if not rasters:
@@ -66,9 +76,15 @@ def labels_from_memory(value: Any, options: DataOptions, images: Path | None = N
     return replace(reading.dataset(Task.SEMANTIC, classes, entries, [], _write_maps), path=None, format=LABEL_MAPS.name)
 
 
-def predictions_from_memory(value: Any, dataset: Dataset, options: DataOptions) -> Predictions:
-    """A COCO results list, dict or `pycocotools.COCO`; for label maps, arrays by name or in the labels' order."""
+def predictions_from_memory(value: Any, dataset: Dataset, options: DataOptions, strict: bool = True) -> Predictions:
+    """A COCO results list, dict or `pycocotools.COCO`; for label maps, arrays by name or in the labels' order.
+
+    For whole images, scores in any form that a file may have. Without `strict`, ones out of line get a notice.
+    """
     matching = Matching(source=Path("predictions"), dataset=dataset, options=options)
+    if dataset.task is Task.CLASSES:
+        with collector_paused():
+            return scores_from_memory(replace(matching, strict=strict), value)
     if dataset.task is Task.SEMANTIC:
         arrays = _named_arrays(value, "predictions")
         if not isinstance(value, Mapping):

@@ -25,6 +25,9 @@ class DataOptions:
     yolo_rows: Literal["pose", "oriented", "polygons"] | None = None
     label_boxes: BoxForm | None = None
     fifth_number: FifthNumber | None = None
+    image_column: str | None = None
+    label_column: str | tuple[str, ...] | None = None
+    label_separator: Literal["bar", "semicolon", "comma", "space", "none"] | None = None
     prediction_classes: Path | None = None
     prediction_boxes: BoxForm | None = None
     prediction_ids: Literal["id", "name"] | None = None

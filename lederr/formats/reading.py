@@ -58,6 +58,7 @@ class Sign(Enum):
     MASKS = auto()  # masks that are named as such, beside their images
     RECORDS = auto()  # a labelling tool's own files, which often stay beside what was converted from them
     SUFFIXES = auto()  # most files are of its kind
+    UNCLAIMED = auto()  # tried only once the other signs have led to no labels, and no task was named
 
 
 Signs = Mapping[Sign, Callable[["Reading"], bool | list[Path]]]  # a test gives True, or datasets that lie further in

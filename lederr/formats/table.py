@@ -12,7 +12,7 @@ from lederr.formats.coco.reader import COCO
 from lederr.formats.cvat import CVAT
 from lederr.formats.huggingface.reader import HUGGING_FACE
 from lederr.formats.instance_maps import INSTANCE_MAPS
-from lederr.formats.label_maps import LABEL_MAPS
+from lederr.formats.label_maps import LABEL_MAPS, photo_share
 from lederr.formats.label_studio.reader import LABEL_STUDIO
 from lederr.formats.labelme import LABELME
 from lederr.formats.lookalikes import as_other_form
@@ -20,8 +20,12 @@ from lederr.formats.named_rows.dota import DOTA
 from lederr.formats.named_rows.kitti import KITTI
 from lederr.formats.reading import Format, NoLabels, Reading, Sign, several_datasets
 from lederr.formats.voc.reader import VOC
+from lederr.formats.whole.arrays import CLASS_ARRAY
+from lederr.formats.whole.tables.reader import CLASS_TABLES
+from lederr.formats.whole.tree import CLASS_TREE
 from lederr.formats.yolo.reader import YOLO
 from lederr.structures import Dataset, ImageInfo, Task
+from lederr.structures.dataset import IMAGE_SUFFIXES
 from lederr.support.errors import InputError
 
 # Of two formats with an equally strong sign, the earlier is read.
@@ -32,15 +36,19 @@ FORMATS = (
     HUGGING_FACE,
     KITTI,
     DOTA,
+    CLASS_TABLES,
     BOX_TABLES,
     VOC,
     CITYSCAPES,
     YOLO,
+    CLASS_TREE,
+    CLASS_ARRAY,
     INSTANCE_MAPS,
     LABEL_MAPS,
     PANOPTIC,
     COCO,
 )
+_MORE_THAN_BESIDE_MASKS = 0.7
 _SPLIT_FOLDER = re.compile(r"(train(ing)?|val(id(ation)?)?|test(ing)?)[-_]?\d*", re.IGNORECASE)
 
 
@@ -50,16 +58,31 @@ def read_any(reading: Reading) -> Dataset:
         if isinstance(found, Format):
             return replace(found.read(reading), format=found.name)
     except InputError as error:
+        if unclaimed := _read_unclaimed(reading, error):
+            return unclaimed
         if other := as_other_form(reading, error):
             raise other from error
         raise
     return read_any(replace(reading, path=found))
 
 
+def _read_unclaimed(failed: Reading, error: InputError) -> Dataset | None:
+    if failed.options.task or not failed.path.is_dir():
+        return None
+    # Among photos, a drawing is taken for a mask, and refused for its colours.
+    is_drawing = Path(error.source).suffix.lower() in IMAGE_SUFFIXES and photo_share(failed) > _MORE_THAN_BESIDE_MASKS
+    if not (isinstance(error, NoLabels) or is_drawing):
+        return None
+    reading = replace(failed, faults=[], notices=[])
+    reading.files = failed.files
+    form = next((form for form in FORMATS if (test := form.signs.get(Sign.UNCLAIMED)) and test(reading)), None)
+    return replace(form.read(reading), format=form.name) if form else None
+
+
 def _recognised(reading: Reading) -> Format | Path:
     """The format, or the one dataset that lies further in."""
     path = reading.path
-    signs = [sign for sign in Sign if (sign is not Sign.FILE) == path.is_dir()]
+    signs = [sign for sign in Sign if (sign is not Sign.FILE) == path.is_dir() and sign is not Sign.UNCLAIMED]
     tests = [(form, form.signs[sign]) for sign in signs for form in FORMATS if sign in form.signs]
     # A format that a later release added must not claim an earlier audit's labels.
     if former := next((form for form, test in tests if form.name == reading.former and test(reading) is True), None):

@@ -12,6 +12,7 @@ import zlib
 from collections.abc import Container, Iterator
 from contextlib import contextmanager, suppress
 from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -128,6 +129,11 @@ def visible_files(root: Path) -> list[Path]:
         folders[:] = sorted(filter(_is_visible, folders))
         found.extend(Path(folder, name) for name in files if _is_visible(name))
     return sorted(found)
+
+
+def visible_folders(folder: Path) -> list[Path]:
+    """Those right in `folder`, sorted by name as text."""
+    return [folder / name for _, names, _ in islice(os.walk(folder), 1) for name in sorted(filter(_is_visible, names))]
 
 
 def _is_visible(name: str) -> bool:

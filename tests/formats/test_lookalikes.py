@@ -29,7 +29,11 @@ STUDIO_BOX = {"from_name": "label", "value": {"x": 1}}
         ("a.geojson", {"type": "FeatureCollection", "features": []}, "GeoJSON"),
         ("a.xml", "<dataset><images><image file='a.jpg'><box top='1'/></image></images></dataset>", "dlib"),
         ("a.csv", "ImageId,ClassId,EncodedPixels\na.jpg,1,1 5\n", "run-length masks"),
-        ("a.csv", "image,species\na.jpg,cat\n", "a table in no known format: its first row, 'image,species'"),
+        (
+            "a.csv",
+            "image,day\na.jpg,1\nb.jpg,2\n",
+            "a table in no known format: its first row, 'image,day'.*label_column",
+        ),
         ("gt.txt", "1,1,912,484,97,109,0,7,1\n2,1,912,484,97,109,0,7,1\n", "MOT"),
         ("0000.txt", "0 -1 Car 0 0 -1.7 296.7 161.7 455.2 292.3 2.0 1.8 4.4 -4.5 1.8 13.4 -2.1\n", "KITTI's tracking"),
         ("gt_a.txt", "377,117,463,117,465,130,378,130,Genaxis Theatre\n", "ICDAR"),

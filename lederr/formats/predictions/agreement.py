@@ -23,7 +23,7 @@ Pairs = Counter[tuple[Id, int]]  # (the model's id, the label's class) -> how of
 
 # COCO numbers its 80 classes from 1 to 90.
 _COCO_IDS = [own for own in range(1, 91) if own not in (12, 26, 29, 30, 45, 66, 68, 69, 71, 83)]
-_ENOUGH_PAIRS = 20
+ENOUGH_PAIRS = 20
 _ENDING = re.compile(
     r"[_.-](pred\w*|prob\w*|logits|cp_masks|masks?|labels?|seg|colou?r|leftImg8bit\w*|gtFine\w*)$", re.I
 )
@@ -132,6 +132,7 @@ def match_classes(
     pairs: Pairs,
     named: dict[Id, str] | None = None,
     by_position: bool = False,
+    judged: bool = True,
 ) -> dict[Id, int]:
     """The model's id -> class, for those of `used` that have one. `named` is the model's own class list."""
     classes, options = matching.dataset.classes, matching.options
@@ -177,7 +178,8 @@ def match_classes(
             else ""
         )
         matching.tell(f"its class ids are read as {readings[best][0]}{evidence}.")
-    _judge(matching, pairs, mappings[best])
+    if judged:
+        judge_order(matching, pairs, mappings[best])
     return mappings[best]
 
 
@@ -196,10 +198,10 @@ def _partners(pairs: Pairs, least: int) -> dict[Id, int]:
     return partners
 
 
-def _judge(matching: Matching, pairs: Pairs, mapping: dict[Id, int]) -> None:
+def judge_order(matching: Matching, pairs: Pairs, mapping: dict[Id, int], least: float = 0.1) -> None:
     """A weak model disagrees here and there. One with another class order disagrees the same way every time."""
     total = sum(pairs.values())
-    if total < _ENOUGH_PAIRS:
+    if total < ENOUGH_PAIRS:
         return
     agreed = sum(count for (own, label), count in pairs.items() if mapping.get(own) == label)
     partner = _partners(pairs, 3)
@@ -211,7 +213,7 @@ def _judge(matching: Matching, pairs: Pairs, mapping: dict[Id, int]) -> None:
         seen[own] += count
     always = [own for own, label in moved.items() if pairs[own, label] >= max(10, 0.75 * seen[own]) and own in mapping]
     exchanged = [own for own in always if mapping[own] in (moved[other] for other in always)]
-    if exchanged or agreed < 0.1 * total or reordered - agreed > 0.3 * total:
+    if exchanged or agreed < least * total or reordered - agreed > 0.3 * total:
         hint = "".join(f"; its class {own!r} lies on {names[moved[own]]!r}" for own in (exchanged or list(moved))[:2])
         evidence = f"the class agrees in {agreed / total:.0%} of the places where both have one{hint}"
         matching.out_of_line(evidence, "List the model's classes in a file and pass data.prediction_classes=FILE")

@@ -16,16 +16,22 @@ from lederr.formats.predictions.image_json import read_paired_files
 from lederr.formats.predictions.maps import place_maps
 from lederr.formats.predictions.objects import place_detections
 from lederr.formats.text import dump_json, parse_json
+from lederr.formats.whole.predictions.claims import claims_in
+from lederr.formats.whole.predictions.collector import collecting
+from lederr.formats.whole.values import on_host
 from lederr.structures import ImageInfo, Predictions, Task
 from lederr.structures.masks import Crop
 from lederr.support.errors import InputError
 
 _MASK_KEYS = ("mask", "masks", "pred_masks", "segmentation")
 _EXPECTED = "Return dicts with a bbox, a class and a score; or boxes, scores and labels; or for label maps an array"
+_EXPECTED_SCORES = "Return a score for each class, a dict from names to scores, a class's name or index, or detections"
 
 
 def read_answers(matching: Matching, answers: Iterable[tuple[int, Any]], scratch: Path) -> Predictions:
     """`answers` come with their entry's index. They wait in `scratch`, and the first bad one ends the reading."""
+    if matching.dataset.task is Task.CLASSES:
+        return _read_scores(matching, answers, scratch)
     entries, files = matching.dataset.entries, dict[int, Path]()
     is_semantic = matching.dataset.task is Task.SEMANTIC
     for at, answer in answers:
@@ -43,6 +49,31 @@ def read_answers(matching: Matching, answers: Iterable[tuple[int, Any]], scratch
         return place_maps(matching, maps)
     table = read_paired_files(matching, files)
     return place_class_masks(matching, table) if is_semantic else place_detections(matching, table)
+
+
+def _read_scores(matching: Matching, answers: Iterable[tuple[int, Any]], scratch: Path) -> Predictions:
+    at = None
+    with collecting(matching, scratch) as collector:
+        for at, answer in answers:
+            image = matching.dataset.entries[at].image
+            try:
+                collector.add(at, claims_in(_scores_in(_alone(answer), image)))
+            except ValueError as error:
+                raise InputError(f"{matching.source}, for {image.name}", f"{error}. {_EXPECTED_SCORES}") from error
+        if at is None:
+            raise InputError(matching.dataset.path or "images", "none of the images can be read")
+        return collector.finished()
+
+
+def _scores_in(answer: Any, image: ImageInfo) -> Any:
+    if hasattr(answer, "orig_shape") and getattr(answer, "probs", None) is not None:  # its summary has only five
+        return [
+            {"class": at, "name": answer.names[at], "score": score}
+            for at, score in enumerate(_array(answer.probs.data).tolist())
+        ]
+    if isinstance(answer, Mapping) and all(getattr(own, "ndim", 0) == 0 for own in answer.values()):
+        return {key: _plain(own, image) for key, own in answer.items()}  # a class may be called `mask`
+    return answer if _is_array(answer) else _plain(answer, image)
 
 
 def _as_json(answer: Any, image: ImageInfo, source: str) -> bytes:
@@ -105,7 +136,4 @@ def _is_array(value: Any) -> bool:
 
 
 def _array(value: Any) -> np.ndarray:
-    if hasattr(value, "detach"):  # a tensor, perhaps on a GPU or in a type that NumPy lacks
-        value = value.detach().cpu()
-        value = value.float() if value.is_floating_point() else value
-    return np.asarray(value)
+    return np.asarray(on_host(value))

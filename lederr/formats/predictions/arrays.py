@@ -18,7 +18,7 @@ from lederr.structures.masks import Shape
 from lederr.support.errors import InputError
 
 ARRAY_SUFFIXES = (".npy", ".npz")
-_KEYS = ("probabilities", "probs", "softmax", "logits", "prediction", "pred", "arr_0")
+_KEYS = ("probabilities", "probs", "softmax", "logits", "prediction", "pred", "arr_0", "pred_probs", "scores")
 _PIECE_BYTES = 2**18
 
 Scores = NDArray[np.float32]
@@ -43,9 +43,12 @@ def read_array(path: Path) -> NDArray[Any]:
         raise InputError(path, f"is not a NumPy array: {error}") from error
 
 
+def npy_header(stream: IO[bytes]) -> tuple[tuple[int, ...], bool, np.dtype[Any]]:
+    return (npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0)(stream)
+
+
 def _read_npy(stream: IO[bytes], path: Path) -> NDArray[Any]:
-    read_header = npy.read_array_header_1_0 if npy.read_magic(stream) == (1, 0) else npy.read_array_header_2_0
-    shape, fortran, dtype = read_header(stream)
+    shape, fortran, dtype = npy_header(stream)
     if dtype.kind not in "biuf":
         raise InputError(path, f"holds values of type {dtype}, not numbers")
     check_bytes(path, math.prod(shape) * max(dtype.itemsize, 4), MAX_ARRAY_BYTES)

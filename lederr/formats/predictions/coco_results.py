@@ -14,7 +14,7 @@ from lederr.formats.predictions.agreement import Matching
 from lederr.formats.predictions.collector import ResultCollector
 from lederr.formats.predictions.long_results import LongResults, OutlineIndex
 from lederr.formats.predictions.objects import ResultTable
-from lederr.structures import Dataset, ImageInfo, Layer, Task
+from lederr.structures import Dataset, ImageInfo, Layer
 from lederr.structures.boxes import to_xywh
 from lederr.structures.dataset import image_stem
 from lederr.structures.masks import rle_of
@@ -58,7 +58,7 @@ def read_results(matching: Matching, document: Document | Sequence[CocoLabel] | 
         own = result.image_id if type(result.image_id) is int else as_id(result.image_id)
         return own, result.file_name if type(result.file_name) is str else names.get(own)
 
-    masks, outlined, with_score = matching.dataset.task is not Task.BOXES, False, 0
+    masks, outlined, with_score = matching.dataset.task.has_outlines, False, 0
     keys: dict[Key, int] = {}
     key_numbers = array("i")  # for each result
     for span in in_chunks(len(results), "Indexing the predictions"):

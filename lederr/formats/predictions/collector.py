@@ -37,7 +37,7 @@ class ResultCollector:
         """`form` is xywh or xyxy. `sample` has some results and their entries. `scored`: whether most have a score."""
         self.matching, self.table = matching, ResultTable(form)
         self._images = [entry.image for entry in matching.dataset.entries]
-        self._masks, self._scored = matching.dataset.task is not Task.BOXES, scored
+        self._masks, self._scored = matching.dataset.task.has_outlines, scored
         self._find_class = class_finder(matching.dataset.classes.names)
         self._foreign = self._unscored = self._empty = self._blank = 0
         others = [result for result, _ in sample if isinstance(result, CocoResult)]

@@ -57,6 +57,11 @@ def form_of(record: Any) -> BoxForm:
     return "xywh" if isinstance(record, dict) and isinstance(record.get("bbox"), list) else "xyxy"
 
 
+def class_in(record: dict[str, Any]) -> tuple[Any, str | None, Any]:
+    """A record's class, its name, and its score."""
+    return _first(record, _CLASSES), _first(record, _NAMES, str), _first(record, ("score", "confidence", "conf"))
+
+
 def as_result(record: Any, image: ImageInfo) -> CocoResult:
     """Raises ValueError for one in no known form."""
     if isinstance(record, list) and len(record) == 6:  # a row of YOLO's tensor
@@ -66,10 +71,10 @@ def as_result(record: Any, image: ImageInfo) -> CocoResult:
     box = _first(record, ("bbox", "box", "xyxy", "rbox", "relative_coordinates"), list | dict) or record
     box = _spelled_box(box, is_nested=box is not record) if isinstance(box, dict) else box
     outline = record.get("segmentation") or _ring(record, box, image)
-    score = _first(record, ("score", "confidence", "conf"))
+    category, name, score = class_in(record)
     result = CocoResult(
-        category_id=_first(record, _CLASSES),
-        category_name=_first(record, _NAMES, str),
+        category_id=category,
+        category_name=name,
         bbox=box,
         score=None if score is None else to_number(score),
         segmentation=msgspec.Raw(msgspec.json.encode(outline)) if outline else NO_OUTLINE,

@@ -140,10 +140,10 @@ def place_detections(matching: Matching, found: ResultTable, clip: bool = True) 
     for at in seen:
         span = slice(bounds[at], bounds[at + 1])
         layers[at] = DetectionRows(rows[span], found.outlines_of(order[span], entries[at].image) if outlined else None)
-    _fill_unpredicted(matching, layers)
+    fill_unpredicted(matching, layers)
     for at in found.unreadable:
         layers[at] = None
-    covered = _covered(matching, set(mapping.values()), sorted(seen))
+    covered = covered_classes(matching, set(mapping.values()), sorted(seen))
     return Predictions(matching.source.stem, layers, covered, outlined, matching.faults, matching.notices)
 
 
@@ -246,7 +246,7 @@ def _labelled_classes(matching: Matching, positions: list[int]) -> list[set[int]
     return held
 
 
-def _fill_unpredicted(matching: Matching, layers: list[Stored | None]) -> None:
+def fill_unpredicted(matching: Matching, layers: list[Stored | None]) -> None:
     """A results file cannot tell an image where nothing was found from one that the model never saw."""
     absent = [at for at, layer in enumerate(layers) if layer is None]
     if not absent:
@@ -269,7 +269,7 @@ def _fill_unpredicted(matching: Matching, layers: list[Stored | None]) -> None:
         layers[at] = Layer()
 
 
-def _covered(matching: Matching, predicted: set[int], seen: list[int]) -> frozenset[int]:
+def covered_classes(matching: Matching, predicted: set[int], seen: list[int]) -> frozenset[int]:
     if len(predicted) == len(matching.dataset.classes):
         return frozenset(predicted)
     held = _labelled_classes(matching, spread(seen, 1000))

@@ -14,6 +14,7 @@ from lederr.formats.predictions.objects import ResultTable, fit_to_labels
 from lederr.formats.predictions.text_columns import PLAIN, Columns, is_track, named_words, possible_columns
 from lederr.formats.text import read_lines
 from lederr.formats.yolo.rows import TextRow, in_pixels, read_rows, words_of
+from lederr.structures import Task
 from lederr.support.errors import InputError
 
 _SAMPLE_FILES, _SAMPLE_ROWS = 16, 16
@@ -50,7 +51,7 @@ def _sample(files: Mapping[int, Path]) -> tuple[dict[int, Path], list[list[str]]
 
 def _best(matching: Matching, sample: Mapping[int, Path], orders: list[Columns], is_named: bool) -> Columns:
     """The likeliest order stands, unless another puts clearly more boxes on the labels."""
-    if len(orders) == 1:
+    if len(orders) == 1 or matching.dataset.task is Task.CLASSES:  # such labels have no place to tell it by
         return orders[0]
 
     def fit(columns: Columns) -> float:

@@ -1,0 +1,1 @@
+"""Labels and predictions of whole images: a folder for each class, a table, or arrays."""

@@ -1,0 +1,1 @@
+"""A table with one label or several for each image, as CSV or JSON."""
