@@ -45,11 +45,11 @@ def test_names(dtype, tmp_path):
 
 
 def test_no_label_and_bad_labels(tmp_path):
-    values = [3, -1, np.nan, 0.5, -100, 1, 1, 1]
+    values = [3, -1, np.nan, 0.5, -100, 1, 1, 1e300]
     dataset = read(file := saved(tmp_path / "a.npy", values))
     assert dataset.classes.names == ("0", "1", "2", "3") and says(dataset, "no label for 2 images")
-    assert [fault.detail[:5] for fault in dataset.faults] == ["row 3", "row 4"]
-    assert len(read(file, ignore=-100).faults) == 1
+    assert [fault.detail[:5] for fault in dataset.faults] == ["row 3", "row 4", "row 7"]
+    assert len(read(file, ignore=-100).faults) == 2
     np.testing.assert_array_equal(np.load(rewritten(dataset, {"3": []}, tmp_path / "b.npy")), values)
     named = read(file, classes=put(tmp_path / "names.txt", "cat\ndog"))
     assert labelled(named)["5"] == ["dog"] and "unknown class" in causes(named)

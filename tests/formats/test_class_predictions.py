@@ -187,7 +187,8 @@ def test_a_file_for_each_image(content, pets, tmp_path):
 
 def test_a_data_frame(pets):
     pd = pytest.importorskip("pandas")
-    for frame in (pd.DataFrame(SCORES), pd.DataFrame(SCORES, FILES, NAMES).iloc[::-1, ::-1]):
+    lists = pd.DataFrame({"image": FILES, "probs": list(SCORES)})
+    for frame in (pd.DataFrame(SCORES), lists, pd.DataFrame(SCORES, FILES, NAMES).iloc[::-1, ::-1]):
         assert scores_of(predictions_from_memory(frame, pets, options())) == pytest.approx(SCORES, abs=1e-5)
 
 
@@ -196,6 +197,8 @@ def test_missing_foreign_and_bad_rows(pets, tmp_path):
     found = predict(put(tmp_path / "a.csv", csv("image,cat,dog,fox", rows)), pets)
     assert found.layers[:2] == [None, None] and found.covered == {0, 1} and "line 61" in found.faults[0].detail
     assert says(found, "1 image that the labels lack") and says(found, "fox")
+    by_name = FORMS["pipeline.json"] | {FILES[0]: [{"label": "cat", "score": None}]}
+    assert predict(put(tmp_path / "a.json", by_name), pets).layers[0] is None
     with pytest.raises(InputError, match="no image in common"):
         predict(put(tmp_path / "a.csv", "image,cat,dog\nother.jpg,1,0"), pets)
 

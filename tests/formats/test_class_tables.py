@@ -122,12 +122,23 @@ def test_roboflows_column_for_each_class(tmp_path):
     assert (out / "README.roboflow.txt").exists() and (out / "valid/a.jpg").exists()
 
 
-@pytest.mark.parametrize(("off", "on"), [("0.0", "1.0"), ("FALSE", "TRUE"), ("-1", "1"), ("", "1")])
+@pytest.mark.parametrize(
+    ("off", "on"), [("0.0", "1.0"), ("0.00e+00", "1.00e+00"), ("FALSE", "TRUE"), ("-1", "1"), ("", "1")]
+)
 def test_flags_keep_their_spelling(off, on, tmp_path):
     text = ",path,age,is_valid,cat,dog\n0,a.jpg,31,1,{},{}\n1,b.jpg,1,0,{},{}\n"
     dataset = read(put(tmp_path / "a.csv", text.format(on, off, off, on)))
     assert labelled(dataset) == {"a.jpg": ["cat"], "b.jpg": ["dog"]}
     assert rewritten(dataset, {"a.jpg": ["dog"]}, tmp_path / "b.csv").read_text() == text.format(off, on, off, on)
+
+
+def test_what_spreadsheets_and_pandas_leave(tmp_path):
+    dataset = read(put(tmp_path / "a.csv", "id,cat,dog\n7.0,1,0\n8.0,1,1\nTotal,2,1\nSaved by Ann\n```\n"))
+    assert labelled(dataset) == {"7": ["cat"], "8": ["cat", "dog"]} and not dataset.faults
+    dataset = read(put(tmp_path / "a.csv", "id,label\n7,#REF!\n8,cat\n9,#N/A\n"))
+    assert dataset.classes.names == ("cat",) and [fault.detail[:13] for fault in dataset.faults] == ["line 2: #REF!"]
+    with pytest.raises(InputError, match="'label' holds neither names nor numbers"):
+        read(put(tmp_path / "a.csv", "id,label\n7,\n"))
 
 
 def test_letters_as_classes_are_no_box(tmp_path):
@@ -203,6 +214,7 @@ def test_the_only_other_column_is_the_label(tmp_path):
     "text",
     [
         "filename,class,xmin,ymin,xmax\na.jpg,cat,1,2,30\n",
+        "image,label,polygon\na.jpg,cat,1 2 3 4 5 6\n",
         "ImageId,ClassId,EncodedPixels\na.jpg,1,1 5\n",
         "ImageID,Source,LabelName,Confidence\na,verification,/m/01,0\n",
         "image,label\na.jpg,a_mask.png\n",
@@ -218,8 +230,9 @@ def test_other_tables_are_refused(text, task, tmp_path):
         read(put(tmp_path / ("a.json" if text[0] == "[" else "a.csv"), text), task=task)
 
 
-def test_a_table_of_boxes_stays_one(tmp_path):
-    file = put(tmp_path / "a.csv", "filename,class,xmin,ymin,xmax,ymax\na.jpg,cat,1,2,30,40\n")
+@pytest.mark.parametrize("top", ["filename,xmin,ymin,xmax,ymax,class", "b.jpg,,,,,"])
+def test_a_table_of_boxes_stays_one(top, tmp_path):
+    file = put(tmp_path / "a.csv", f"{top}\na.jpg,1,2,30,40,cat\n")
     assert read(file).task == "boxes"
     with pytest.raises(InputError, match="not classes"):
         read(file, task="classes")

@@ -46,6 +46,8 @@ def read_label_array(reading: Reading) -> Dataset:
 
 def are_whole_labels(value: Any) -> bool:
     """Whether it is in memory what no label maps can be. A matrix could be one map."""
+    if isinstance(value, list | tuple) and value and getattr(value[0], "ndim", 0) > 1:
+        return False
     if (array := as_array(value)) is not None and array.dtype != object:
         is_lists = array.ndim == 2 and isinstance(value, list | tuple) and not _is_matrix(array)
         return bool(array.size) and (array.ndim == 1 or (is_lists and isinstance(value[0], list | tuple)))

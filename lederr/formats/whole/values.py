@@ -17,6 +17,7 @@ from lederr.support.errors import InputError
 
 # `none` is not here, as it is a common class.
 _NO_LABEL = re.compile(r"|nan|null|na|n/a|#n/a|<na>|-|[-−]1([.,]0*)?", re.IGNORECASE)
+_SPREADSHEET_ERROR = re.compile(r"#(DIV/0!|VALUE!|REF!|NAME\?|NUM!|NULL!|SPILL!)")
 _FRACTION = re.compile(r"[-+]?\d*[.,]\d*[1-9]\d*(e[-+]?\d+)?|[-+]?\d+e-\d+", re.IGNORECASE)
 
 
@@ -63,21 +64,27 @@ def as_array(value: Any) -> NDArray[Any] | None:
         return None
 
 
+def says_no_label(text: str) -> bool:
+    return bool(_NO_LABEL.fullmatch(text.strip()))
+
+
 def label_in(value: Any) -> ClassName | None:
     """None where it says that there is no label. Raises ValueError for what is no label at all."""
-    if type(value) is int:
+    if type(value) is int and abs(value) < 1e18:
         return None if value == -1 else value
     if getattr(value, "ndim", None) == 0:
         value = value.item()
     if isinstance(value, bytes):
         value = value.decode(errors="surrogateescape")
     if isinstance(value, str):
-        return None if _NO_LABEL.fullmatch(name := readable(value).strip()) else name
+        if _SPREADSHEET_ERROR.fullmatch(value):
+            raise ValueError(f"{value} is a spreadsheet's error")
+        return None if says_no_label(value) else readable(value).strip()
     if isinstance(value, bool):
         return str(value)
     if value is None or type(value).__name__ == "NAType" or (isinstance(value, float) and math.isnan(value)):
         return None
-    if isinstance(value, int) or (isinstance(value, float) and value.is_integer()):
+    if isinstance(value, int | float) and abs(value) < 1e18 and value == int(value):
         return label_in(int(value))
     raise ValueError(f"{shown(value)} is neither a name nor a whole number")
 

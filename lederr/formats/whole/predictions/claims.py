@@ -90,6 +90,8 @@ def _claim(item: Any) -> Claim:
     if (category := label_in(category)) is None and not name:
         raise ValueError(f"its keys {shown(list(item))} name no class in a known way")
     score = _first(item, SCORE_KEYS) if score is None else score
+    if score is None and any(key in item for key in _SCORE):
+        raise ValueError("its score is null")
     return Claim(category, name, None if score is None else _score(score), not _PLACES.isdisjoint(item))
 
 
@@ -111,7 +113,7 @@ def _in_mapping(record: Mapping[Any, Any]) -> Claims:
         return claims_in(scores)
     if classes is None or _is_number(scores):
         names = {key: record[key] for key in record if key in _PLACES or key in ("name", "class_name", "category_name")}
-        return [_claim({"label": classes, "score": scores} | names)]
+        return [_claim({"label": classes} | ({} if scores is None else {"score": scores}) | names)]
     if scores is None:
         return claims_in(classes)
     names_in, scores_in = _flat(classes), _flat(scores)

@@ -41,7 +41,9 @@ def read_scores(matching: Matching, files: list[Path]) -> Predictions | None:
     if (array := array_in(path)) is not None:
         return place_array(matching, array)
     start = read_start(path)
-    if not is_json(start):
+    if not start.strip() and path.suffix.lower() != ".txt":
+        raise InputError(path, "is empty")
+    if not is_json(start) and path.suffix.lower() != ".json":
         if path.suffix.lower() == ".txt" and matching.position(path.stem) is not None:
             return _read_folder(matching, files)
         if "\0" in start or path.suffix.lower() in (".pt", ".pth", ".pkl", ".xlsx", ".parquet"):

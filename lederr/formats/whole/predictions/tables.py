@@ -86,7 +86,7 @@ def _score(value: Any) -> float:
         if value.lower() == "-inf":
             return -np.inf
         value = value.replace(",", ".")  # no score has thousands
-    return value if value == -np.inf else to_number(value)
+    return value if isinstance(value, float) and value == -np.inf else to_number(value)
 
 
 def _cell(value: Any) -> Any:

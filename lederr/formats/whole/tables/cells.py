@@ -15,7 +15,7 @@ from lederr.formats.marks.mark import ClassName
 from lederr.formats.reading import Reading
 from lederr.formats.text import shown
 from lederr.formats.whole.tables.separators import parts_in, separator_of
-from lederr.formats.whole.values import label_in
+from lederr.formats.whole.values import label_in, says_no_label
 
 _CLOSING = {"[": "]", "(": ")", "{": "}"}
 _NUMPY = re.compile(r"np\.\w+\(([^()]*)\)")  # how NumPy 2 prints a list's items
@@ -85,7 +85,7 @@ class CellCoding:
 def cell_coding(
     reading: Reading, file: Path, heading: str, values: Sequence[Any], listed: ClassList | None
 ) -> CellCoding:
-    texts = Counter(value for value in values if isinstance(value, str) and label_in(value) is not None)
+    texts = Counter(value for value in values if isinstance(value, str) and not says_no_label(value))
     lists = [value for value in values if isinstance(value, list)]
     printed = {text: items for text in texts if (items := _sound_items(text)) is not None}
     if lists:

@@ -1,6 +1,5 @@
 """Tells which columns hold the images and their labels, by the headings and by some rows."""
 
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,6 +7,7 @@ from typing import Any, NamedTuple
 from lederr.formats.box_tables.columns import names_image
 from lederr.formats.faults import some
 from lederr.formats.options import DataOptions
+from lederr.formats.text import to_number
 from lederr.formats.whole.tables.headings import image_rank, is_bookkeeping, is_called, label_kind, tells_place
 from lederr.formats.whole.tables.stores import name_in
 from lederr.formats.whole.values import is_fraction
@@ -15,8 +15,10 @@ from lederr.support.errors import InputError
 
 Rows = Sequence[Sequence[Any]]
 ROBOFLOW = "_classes.csv"  # has nothing but a column for each class
-_ON = re.compile(r"\+?1([.,]0*)?|true|yes", re.IGNORECASE)
-_OFF = re.compile(r"(0|[-−]1)([.,]0*)?|false|no|nan|null|none|n/?a|", re.IGNORECASE)
+_FLAGS = {
+    **dict.fromkeys(("1", "true", "yes"), True),
+    **dict.fromkeys(("0", "-1", "false", "no", "nan", "null", "none", "na", "n/a", ""), False),
+}
 
 
 class LabelColumns(NamedTuple):
@@ -29,14 +31,20 @@ class LabelColumns(NamedTuple):
 
 def flag_in(value: Any) -> bool | None:
     """None for a value that says neither."""
-    if value in ("0", "1"):
-        return bool(value == "1")
-    text = str(value).strip()
-    return True if _ON.fullmatch(text) else False if _OFF.fullmatch(text) else None
+    if (text := str(value).strip().lower()) in _FLAGS:
+        return _FLAGS[text]
+    try:
+        return {1.0: True, 0.0: False, -1.0: False}.get(to_number(text))
+    except ValueError:
+        return None
+
+
+def _is_blank(value: Any) -> bool:
+    return value is None or (isinstance(value, str) and not value)
 
 
 def _filled(rows: Rows, at: int) -> list[Any]:
-    return [row[at] for row in rows if row[at] not in ("", None)]
+    return [row[at] for row in rows if not _is_blank(row[at])]
 
 
 def _are_flags(rows: Rows, at: int) -> bool:
@@ -111,6 +119,8 @@ def label_columns(path: Path, headings: Sequence[str], rows: Rows, options: Data
         return LabelColumns(image, others[0], is_guess=True)
     if named:
         cause = f"any of the columns {_listed([headings[at] for at in named])} could hold the labels"
+    elif unfit := [heading for heading in headings if label_kind(heading) is not None]:
+        cause = f"its column {unfit[0]!r} holds neither names nor numbers of classes"
     else:
         cause = f"has no usual heading for the labels in {_listed(headings)}, and no columns of 0 and 1"
     raise InputError(path, f"{cause}; pass data.label_column=NAME")
@@ -133,7 +143,7 @@ def _holds_labels(rows: Rows, at: int) -> bool:
 
 def _twins(rows: Rows, label: int, named: Sequence[int]) -> tuple[int, ...]:
     def follows(at: int) -> bool:
-        pairs = {(str(row[label]), str(row[at])) for row in rows if row[at] not in ("", None)}
+        pairs = {(str(row[label]), str(row[at])) for row in rows if not _is_blank(row[at])}
         return len(pairs) == len(dict(pairs))
 
     return tuple(at for at in named if at != label and follows(at))

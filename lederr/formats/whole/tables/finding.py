@@ -9,6 +9,7 @@ from lederr.formats.reading import Reading
 from lederr.formats.text import read_start
 from lederr.formats.whole.folders import class_folders
 from lederr.formats.whole.tables.columns import ROBOFLOW, holds_places, image_column, label_columns
+from lederr.formats.whole.tables.headings import label_kind, tells_place
 from lederr.formats.whole.tables.stores import LINES_SUFFIXES, first_rows, is_json
 from lederr.structures import Task
 from lederr.support.errors import InputError
@@ -20,13 +21,15 @@ _MOST_TRIED = 200
 
 def is_label_table(reading: Reading, file: Path, is_named: bool) -> bool:
     """For the file that `is_named` with the task, the reader says what it lacks."""
-    options, start = reading.options, read_start(file)
-    is_asked = options.task is Task.CLASSES
-    headings, rows = first_rows(file, options.image_column)
-    is_boxes = not is_json(start) and form_of(start)
-    if options.task not in (None, Task.CLASSES) or (is_boxes and not is_asked):
+    options, is_asked = reading.options, reading.options.task is Task.CLASSES
+    if options.task and not is_asked:
         return False
-    if (holds_places(headings, rows) and (is_boxes or not options.label_column)) or (is_boxes and not headings):
+    start, (headings, rows) = read_start(file), first_rows(file, options.image_column)
+    has_places = holds_places(headings, rows)
+    # Classes called H, W, X and Y make the header of a table of boxes.
+    if not is_json(start) and form_of(start) and (has_places or not (is_asked and any(map(tells_place, headings)))):
+        return False
+    if has_places and not options.label_column:
         return False
     if not options.label_column and lookalike_of(file):
         return False
@@ -36,8 +39,9 @@ def is_label_table(reading: Reading, file: Path, is_named: bool) -> bool:
             return True
     try:
         columns = label_columns(file, headings, rows, options)
-    except InputError:
-        return False
+    except InputError:  # the reader's message is the plainer one where the headings are the usual ones
+        is_usual = any(label_kind(heading) in (0, 1) for heading in headings)
+        return is_named and is_usual and not is_json(start) and image_column(headings, rows, None) is not None
     if not columns.is_guess:
         return bool(rows)
     return is_named and 0 < 2 * len({str(row[columns.label or 0]) for row in rows}) <= len(rows)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lederr.formats.classes import ClassList, tidied
 from lederr.formats.editing import TreeWriter
-from lederr.formats.faults import FaultCause
+from lederr.formats.faults import FaultCause, some
 from lederr.formats.marks.locating import image_listed, look_near, prefixes_of
 from lederr.formats.marks.mark import ClassName
 from lederr.formats.names import folded
@@ -81,9 +81,7 @@ def read_class_tables(reading: Reading) -> Dataset:
     owners: dict[str, tuple[LabelTable, str]] = {}
     for table, own in zip(tables, images, strict=True):
         file, prefix = table.store.path, prefixes[table.store.path]
-        if table.columns.is_guess:
-            heading = table.store.headings[table.columns.label or 0]
-            reading.notice(f"The column {heading!r} is read as the labels; data.label_column names another.")
+        _note_columns(reading, table)
         look_near(reading, file.parent, list(own), _image_folders(file))
         for key, rows in track(own.items(), "Reading the table", len(own)):
             if (owner := owners.setdefault(prefix + key, (table, key))[0]) is not table:
@@ -98,6 +96,18 @@ def read_class_tables(reading: Reading) -> Dataset:
     note_unlabelled(reading, entries)
     writer = ClassTableWriter(tables, owners, naming, _tree(reading) if is_folder else None)
     return reading.dataset(Task.CLASSES, naming.classes, entries, prefixes, writer)
+
+
+def _note_columns(reading: Reading, table: LabelTable) -> None:
+    headings, columns = table.store.headings, table.columns
+    if columns.label is not None and columns.is_guess:
+        reading.notice(
+            f"The column {headings[columns.label]!r} is read as the labels; data.label_column names another."
+        )
+    read = {columns.image, *columns.flags}
+    unread = [repr(heading) for at, heading in enumerate(headings) if heading and at not in read]
+    if columns.flags and unread and not reading.options.label_column:
+        reading.notice(f"Each column is read as a class, except {some(unread)}; data.label_column lists the classes.")
 
 
 def _image_folders(table: Path) -> list[str]:

@@ -36,6 +36,8 @@ SAMPLE_ROWS = 5000
 LINES_SUFFIXES = (".jsonl", ".ndjson")
 _NO_HEADER = ("image", "label")
 _PARSE = json.JSONDecoder(strict=False).raw_decode
+_TOTAL = re.compile(r"(grand )?total:?", re.IGNORECASE)
+_AS_FLOAT = re.compile(r"^(\d+)\.0$")  # how pandas spells a column of ids once one is missing
 _BETWEEN = re.compile(r"[\s,]*")
 
 
@@ -93,9 +95,17 @@ def _body(content: str, header: Header) -> Iterator[tuple[Span, list[str]]]:
     """Without blank rows, remarks, and the headers that joining files leaves inside."""
     count = len(header.headings)
     for span, cells in split_rows(content, header.delimiter, header.span):
-        is_remark = not any(cells[1:]) and any(cells[:1]) and cells[0].startswith("#") and not names_image(cells[0])
-        if any(cells) and not is_remark and not (cells == header.headings and header.span.start < header.span.end):
+        is_header = cells == header.headings and header.span.start < header.span.end
+        if any(cells) and not is_header and not _is_remark(cells):
             yield span, cells + [""] * (count - len(cells))
+
+
+def _is_remark(cells: list[str]) -> bool:
+    first = cells[0]
+    is_prose = first.startswith("#") or (len(cells) == 1 and (" " in first or not any(map(str.isalnum, first))))
+    return (is_prose and not any(cells[1:]) and not names_image(first)) or (
+        bool(_TOTAL.fullmatch(first)) and not any(map(names_image, cells))
+    )
 
 
 class CsvRows:
@@ -178,16 +188,15 @@ def is_json(start: str) -> bool:
 
 
 def open_rows(path: Path, image_column: str | None) -> RowStore:
-    if is_json(read_start(path)):
+    if is_json(read_start(path)) or path.suffix.lower() in LINES_SUFFIXES:
         return JsonRows(path)
     return CsvRows(path, lambda content: header_of(content, image_column) or first_row(content))
 
 
 def first_rows(path: Path, image_column: str | None) -> tuple[list[str], list[list[Any]]]:
     """The headings and some rows, from the start of a file that may be anything. Nothing where it is no table."""
-    start = read_start(path)
-    if is_json(start):
-        is_lines = path.suffix.lower() in LINES_SUFFIXES
+    start, is_lines = read_start(path), path.suffix.lower() in LINES_SUFFIXES
+    if is_lines or is_json(start):
         records = list(islice(_first_records(start, is_lines), SAMPLE_ROWS))
         if len(records) == 1 and start.lstrip()[0] == "{" and not is_lines:
             return [], []
@@ -217,4 +226,5 @@ def _first_records(start: str, is_lines: bool) -> Iterator[dict[str, Any]]:
 
 def name_in(value: Any) -> str:
     """An image's name, or nothing."""
-    return readable(str(value)).strip() if type(value) in (str, int) else ""
+    is_name = type(value) in (str, int) or (type(value) is float and value.is_integer())
+    return _AS_FLOAT.sub(r"\1", readable(str(value)).strip()) if is_name else ""
