@@ -223,6 +223,7 @@ def test_the_only_other_column_is_the_label(tmp_path):
         "image,label\n",
         "image,label\na.jpg,\n",
         '[{"image_id": 1, "category_id": 1, "bbox": [1, 2, 3, 4], "score": 0.5}]',
+        '[{"image_id": 1, "category_id": 1, "rbox": [9, 9, 3, 4, 0.1]}]',
     ],
 )
 def test_other_tables_are_refused(text, task, tmp_path):

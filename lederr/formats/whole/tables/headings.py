@@ -20,7 +20,7 @@ _PLURAL = re.compile(r".*(labels|classes|categories|tags|names|ids|targets|genre
 _PLACES = re.compile(
     r"bbox.*|box(es|[xywh].*)?|boundingbox.*|[xy](min|max|[0-4]|c|cent(er|re)|tl|br)|(min|max|c|cent(er|re))[xy]|x|left|top"
     r"|objects|annotations?|shapes|regions|segmentation|polygons?|(key)?points|coordinates|(rle)?masks?(path|file\w*)?"
-    r"|rle|encodedpixels|predictionstring"
+    r"|rle|encodedpixels|predictionstring|rbox|obb|poly|xyxy|xywh|rect(angle)?s?|geometry|contours?"
 )
 _BOOKKEEPING = re.compile(
     r"|unnamed\d*|index|idx|id|(is)?(train|val|valid|validation|test)|k?fold|split|(sub|data)?set|usage|width|height"
