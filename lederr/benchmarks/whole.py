@@ -137,7 +137,7 @@ class WholeRun:
         vectors = []
         for name in (reference.self.backbone, self.settings.voting.siglip.model):
             with embedded(name, {}, reference.self.cache or self.out / EMBEDDINGS, "cpu", self.workers) as store:
-                offsets = store[keys] - store[keys].mean(0, np.float64)
+                offsets: Floats = store[keys] - store[keys].mean(0, np.float64)
             vectors.append(offsets / np.linalg.norm(offsets, axis=1, keepdims=True))
         return vectors
 
