@@ -2,6 +2,7 @@
 
 import os
 import sys
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, Future
@@ -81,6 +82,8 @@ def _threads(processes: int) -> int:
 
 
 def _executor(processes: int) -> Any:
+    # loky takes a second model in a worker for a leak, and replaces the worker between two batches. Nothing is lost.
+    warnings.filterwarnings("ignore", "A worker stopped while some jobs")
     limits = dict.fromkeys(_THREAD_SETTINGS, str(_threads(processes)))
     return get_reusable_executor(
         processes - 1, timeout=_IDLE_SECONDS, initializer=_begin, initargs=(os.getpid(),), env=limits

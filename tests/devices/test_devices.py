@@ -144,6 +144,14 @@ def test_self_trains_and_predicts_seen_and_unseen_images(models, tmp_path, task)
 
 
 @pytest.mark.usefixtures("only_on_its_gpu")
+def test_self_embeds_whole_images(models, tmp_path):
+    images = write_scenes(tmp_path, Task.BOXES, 4, 0).images
+    overrides = [*ON_GPU, f"reference.self.backbone={models}/dinov2"]
+    report = audit([0, 1, 0, 1], images=images, reference="self", overrides=overrides)
+    assert report.summary["counts"]["audited_images"] == 4
+
+
+@pytest.mark.usefixtures("only_on_its_gpu")
 @pytest.mark.parametrize("name", ["yolos", "segformer", "mask2former", "rcnn.yaml"])
 def test_a_frozen_model_predicts(models, tmp_path, name):
     own = ["reference.max_side=112", f"reference.detectron2.classes={models}/names.txt"]

@@ -66,11 +66,11 @@ class Beliefs:
         )
 
     def _reason(self, claim: Claim, names: Sequence[str]) -> str:
-        given, suggested = ("" if at is None else f"{names[at]} {self.scores[at]:.2f}" for at in claim[1:3])
+        given, suggested = ("" if at is None else f"{names[at]} ({self.scores[at]:.2f})" for at in claim[1:3])
         if claim.kind is Kind.WRONG_CLASS:
-            return f"The reference gives {suggested}, and the label {given}."
+            return f"The reference sees {suggested}, where the label says {given}."
         if claim.kind is Kind.MISSING:
-            return f"The reference gives {suggested}, and the image has no such label."
+            return f"The reference sees {suggested}, and the image has no such label."
         if claim.pattern == NO_CLASS:
-            return f"The image seems to be of none of the classes. The reference gives the label {given}."
-        return f"The reference gives the label {given}."
+            return f"The reference doubts {given}, and the image seems to be of none of the classes."
+        return f"The reference doubts {given}."

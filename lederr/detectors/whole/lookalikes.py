@@ -12,13 +12,17 @@ from scipy.sparse.csgraph import connected_components
 
 from lederr.formats.images import readable_image
 from lederr.structures import ImageInfo
+from lederr.support.lazy import blocks
+from lederr.support.seeds import generator
 from lederr.support.workers import Workers
 
-_LOOKS = np.dtype([("bands", np.uint16, 16), ("colours", np.uint8, 8 * 8 * 3), ("is_picture", bool)])
-_MOST_BITS = 28  # of the perceptual hash's 256
-_MOST_SHIFT, _MOST_LOCAL_SHIFT = 14, 48  # of the colours: on average, and anywhere
-_WINDOW = 16  # of the images that agree in one band, each is held against so many
-_ONES = np.array([value.bit_count() for value in range(1 << 16)], np.uint8)
+_LOOKS = np.dtype([("hash", np.uint64), ("greys", np.uint8, 256), ("colours", np.uint8, 48), ("is_picture", bool)])
+_MASKS, _MASK_BITS = 16, 16  # of the perceptual hash's 64 bits
+_WINDOW = 16  # of the images that agree under one mask, each is held against so many
+_MOST_BITS = 10
+_LEAST_CORRELATION = 0.985
+_MOST_SHIFT = 24  # of any colour
+_PAIRS_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True)
@@ -28,12 +32,13 @@ class Group:
 
 
 def lookalikes(images: Sequence[ImageInfo], workers: Workers) -> list[Group]:
-    """Close hashes nearly always share one of their 16 bands, so only images that do are compared."""
     found = np.flatnonzero([image.path is not None for image in images])
     batches = workers.map(_looks_of, [images[at] for at in found.tolist()], "Comparing images", 64)
     looks = np.concatenate([np.zeros(0, _LOOKS), *batches])
     found, looks = found[looks["is_picture"]], looks[looks["is_picture"]]
-    links = np.hstack([np.zeros((2, 0), np.intp), *(_links(looks, band) for band in range(16))])
+    pairs = _candidates(looks["hash"])
+    parts = (pairs[rows] for rows in blocks(len(pairs), _PAIRS_AT_ONCE))
+    links = np.concatenate([pairs[:0], *(part[_are_alike(*looks[part.T])] for part in parts)]).T
     graph = sparse.coo_array((np.ones(links.shape[1], bool), tuple(links)), shape=(len(looks),) * 2)
     owners = connected_components(graph, directed=False)[1]
     shared = np.flatnonzero(np.bincount(owners)[owners] > 1)
@@ -46,21 +51,30 @@ def _looks_of(images: Sequence[ImageInfo]) -> NDArray[np.void]:
     looks = np.zeros(len(images), _LOOKS)
     for at, image in enumerate(images):
         if (pixels := readable_image(image)) is not None:
-            small = Image.fromarray(pixels).resize((64, 64), Image.Resampling.BICUBIC)
-            bands = np.packbits(imagehash.phash(small, 16).hash).view(np.uint16)
-            is_picture = np.ptp(np.asarray(small), (0, 1)).max() > 8  # one flat colour stands in for any image
-            looks[at] = bands, np.asarray(small.reduce(8)).ravel(), is_picture
+            small = Image.fromarray(pixels).resize((32, 32), Image.Resampling.BICUBIC)
+            greys, colours = np.ravel(small.convert("L").reduce(2)), np.ravel(small.reduce(8))
+            is_picture = np.ptp(greys) > 8  # one flat colour stands in for any image
+            looks[at] = np.packbits(imagehash.phash(small).hash).view(np.uint64)[0], greys, colours, is_picture
     return looks
 
 
-def _links(looks: NDArray[np.void], band: int) -> NDArray[np.intp]:
-    """(2, K) pairs that agree in this band, and are alike."""
-    bands, pairs = looks["bands"], [np.zeros((2, 0), np.intp)]
-    order = np.lexsort((bands[:, band - 2], bands[:, band - 1], bands[:, band]))
-    for step in range(1, _WINDOW + 1):
-        pair = np.stack([order[:-step], order[step:]])
-        pair = pair[:, bands[pair[0], band] == bands[pair[1], band]]
-        pair = pair[:, _ONES[bands[pair[0]] ^ bands[pair[1]]].sum(1) <= _MOST_BITS]
-        shifts = abs(looks["colours"][pair[0]].astype(np.int16) - looks["colours"][pair[1]])
-        pairs.append(pair[:, (shifts.mean(1) <= _MOST_SHIFT) & (shifts.max(1) <= _MOST_LOCAL_SHIFT)])
-    return np.hstack(pairs)
+def _candidates(hashes: NDArray[np.uint64]) -> NDArray[np.intp]:
+    """(K, 2) pairs. Close hashes nearly always agree in the bits of one of a few random masks."""
+    random, codes = generator("lookalikes"), np.zeros(0, np.intp)
+    for _ in range(_MASKS):
+        masked = hashes & np.uint64(sum(1 << bit for bit in random.choice(64, _MASK_BITS, replace=False).tolist()))
+        order, found = np.lexsort((hashes, masked)), [codes]
+        for step in range(1, _WINDOW + 1):
+            agree = np.flatnonzero(masked[order[:-step]] == masked[order[step:]])
+            first, second = order[agree], order[agree + step]
+            differing = np.unpackbits((hashes[first] ^ hashes[second]).view(np.uint8)).reshape(-1, 64).sum(1)
+            found.append((first * len(hashes) + second)[differing <= _MOST_BITS])
+        codes = np.unique(np.concatenate(found))
+    return np.column_stack(np.divmod(codes, max(len(hashes), 1)))
+
+
+def _are_alike(first: NDArray[np.void], second: NDArray[np.void]) -> NDArray[np.bool_]:
+    one, other = (looks["greys"] - looks["greys"].mean(1, keepdims=True) for looks in (first, second))
+    correlation = (one * other).sum(1) / np.linalg.norm(one, axis=1) / np.linalg.norm(other, axis=1)
+    shifts = abs(first["colours"].astype(int) - second["colours"])
+    return (correlation >= _LEAST_CORRELATION) & (shifts.max(1) <= _MOST_SHIFT)

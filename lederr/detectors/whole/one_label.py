@@ -29,6 +29,7 @@ _STRANGE_FROM = 0.95  # a quantile of strangeness, at which ...
 _STRAYS = 0.1  # ... an image of no class is this much as likely as a wrong class
 _WEAKER_SIGN, _STRANGEST = np.array([0, 2]), 6  # in log odds: a hard image has flat scores too
 _BESIDE_THE_LABEL = 0.06  # the chance that a class which shares a softmax with the label is in the picture too
+_RULES_SHARE = 0.25  # of the plain margin, as odds make too much of scores that are all but zero
 _EXTRA_LABEL_ODDS = 0.05
 _MEANT_UNLABELLED = 0.05  # where more images than this have no label, that is by design
 
@@ -76,6 +77,8 @@ class OneLabel:
         else:
             beside = _BESIDE_THE_LABEL * chances * np.minimum(4 * own / chances, 1)
         doubts = 1 - 1 / (1 + wrong.sum(1) + stray)
+        margins = (np.where(is_given, 0, scores).max(1) - (scores * is_given).max(1)).clip(0)
+        doubts += _RULES_SHARE * (np.maximum(margins, stray / (1 + stray)) - doubts)
         for row, first in enumerate(given.tolist()):
             if not is_given[row].any():
                 best, likely = int(chances[row].argmax()), 1 / (1 + (self.unlabelled / _MEANT_UNLABELLED) ** 2)

@@ -17,7 +17,8 @@ from lederr.structures.whole import FAINTEST
 _CELLS = 2_000_000  # images times classes, to fit on
 _FLOORS = FAINTEST, 0.02
 _USUAL_ERRORS, _LABELS_WORTH = 0.05, 20  # the prior on a rate of errors, and how many labels it counts as
-_RATES = logit(0.002), logit(0.4)
+# With a lower rate, the chances grow flat to explain the errors, which then no longer stand out.
+_RATES = logit(_USUAL_ERRORS), logit(0.4)
 
 
 def images_to_fit_on(classes: int) -> int:
@@ -61,9 +62,7 @@ class OneClass:
             by_rate = ((own - (1 - own) / others) / likelihood).sum()
             return -np.log(likelihood).sum(), pull[:, None] * (chances - given), np.array([by_rate])
 
-        # With a lower rate, the chances grow flat to explain the errors, which then no longer stand out.
-        rates = [(logit(_USUAL_ERRORS), _RATES[1])]
-        weights, biases, (rate,) = _fitted(loss, opinions, usual, [(0, None)] * len(usual), rates)
+        weights, biases, (rate,) = _fitted(loss, opinions, usual, [(0, None)] * len(usual), [_RATES])
         return cls(weights, biases, float(rate))
 
     def __call__(self, opinions: Floats) -> Floats:
