@@ -96,7 +96,7 @@ class WholeRun:
             "self + siglip + detector": ([SELF, SIGLIP], detector, False),
         }
         if self.settings.voting.chat.enabled:
-            panels |= {f"{name} + chat": (*panels[name][:2], True) for name in ("self + siglip",)}
+            panels["self + siglip + chat"] = [SELF, SIGLIP], [], True
         for name, (references, given, with_chat) in panels.items():
             found = self._findings(self._predicted(dataset, references, given, with_chat), DEFAULT)
             claims = sorted(
@@ -145,10 +145,10 @@ class WholeRun:
         from cleanlab.rank import get_label_quality_scores
 
         given = class_scores([entry.labels.load() for entry in dataset.entries], len(dataset.classes)).argmax(1)
-        folds = StratifiedKFold(5, shuffle=True, random_state=self.seed)
+        model, folds = LogisticRegression(max_iter=200), StratifiedKFold(5, shuffle=True, random_state=self.seed)
         for strength in _STRENGTHS:
-            model = LogisticRegression(C=strength, max_iter=200)
-            chances = cross_val_predict(model, vectors.astype(np.float32), given, cv=folds, method="predict_proba")
+            scaled = (vectors * strength**0.5).astype(np.float32)  # as a weaker penalty, whose keyword has changed
+            chances = cross_val_predict(model, scaled, given, cv=folds, method="predict_proba")
             for method in _CLEANLABS_SCORES:
                 yield 1 - get_label_quality_scores(given, chances, method=method)
 
