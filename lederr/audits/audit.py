@@ -19,10 +19,11 @@ from lederr.audits.evidence import Evidence, read_evidence
 from lederr.audits.first_release import FirstRelease
 from lederr.audits.gate_record import with_recorded
 from lederr.audits.inputs import Inputs, labels_hash
-from lederr.audits.records import Record, Seen, is_drawn
+from lederr.audits.records import ImageRecord, Record, Seen, is_drawn
 from lederr.audits.same_claim import Repeats
 from lederr.audits.sample_json import read_sample, write_sample
 from lederr.audits.verdicts import VerdictLog, VerdictReader, append_verdicts
+from lederr.audits.whole_images import ImageTraits
 from lederr.config import Config, load_config
 from lederr.estimates.strata import Design, ReviewSample
 from lederr.fixes.edits import place_of
@@ -107,6 +108,8 @@ class Audit:
             raise InputError("edit", "only `accept` takes one")
         if change and change.category not in (None, *self.class_names):
             raise InputError("edit", f"the labels have no class {change.category!r}")
+        if change and not self.task.has_places and (change.bbox or change.segmentation is not None):
+            raise InputError("edit", "labels of whole images take only a `class`")
         if change and change.segmentation is not None:
             self._check_outline(key, change)
         self.append([Judgement(key, reviewer, said, edit=change, cause=_parsed("cause", cause, Cause))])
@@ -332,10 +335,18 @@ class Audit:
         return self._drawings.seen(key) or self._seen(record, ranking)
 
     def _seen(self, record: Record, ranking: str) -> Seen:
-        image = self.report.images[record.image_number]
-        if record.context is None:
+        image = self.image_as_seen(record.image_number)
+        if record.context is None and image.classes is None:
             image, record = self._first_release.completed(image, record)
         return Seen(image, record.without_report(), ranking[:12])
+
+    def image_as_seen(self, number: int) -> ImageRecord:
+        return self._traits.completed(number)
+
+    @cached_property
+    def _traits(self) -> ImageTraits:
+        ids = dict(zip(self.class_names, self.summary.get("class_ids", ()), strict=False))
+        return ImageTraits(self.report.images, self.summary.get("format", ""), ids)
 
     @cached_property
     def _first_release(self) -> FirstRelease:

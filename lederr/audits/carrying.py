@@ -14,12 +14,13 @@ from lederr.audits.claims import Claim
 from lederr.audits.draft import Draft
 from lederr.audits.following import Followed, Follower, by_image
 from lederr.audits.recognition import readable_labels
-from lederr.audits.records import ImageRecord, Record, Seen, is_drawn, to_annotation
+from lederr.audits.records import Record, Seen, is_drawn, to_annotation
 from lederr.audits.same_claim import is_same_claim, twins_of
+from lederr.audits.whole_images import ImageTraits
 from lederr.fixes.edits import overlap
-from lederr.fixes.plan import Approval, Care, fix_image, standings
+from lederr.fixes.plan import Approval, Care
 from lederr.fixes.standing import CHANGED, DONE, NEAR, ON_IT, Objects, Obstacle, map_is_intact
-from lederr.structures import Dataset, Finding, Kind, Layer, Ranked
+from lederr.structures import Dataset, Finding, Kind, Layer, Ranked, Task
 from lederr.structures.masks import Shape, crop_of
 from lederr.structures.nearby import Places, findings_near
 from lederr.structures.verdict import Verdict, settle
@@ -40,8 +41,9 @@ def carry_over(earlier: Audit, dataset: Dataset, ranked: Draft, min_area: int) -
     """
     if not (claims := earlier.claims(log := earlier.log())):
         return Carried()
-    images = ranked.images
-    follower = Follower(earlier, dataset, min_area, mapped(lambda image: image.sha256, images))
+    ids = dict(zip(dataset.classes.names, dataset.classes.ids, strict=False))
+    images = ImageTraits(ranked.images, dataset.format, ids)
+    follower = Follower(earlier, dataset, min_area, mapped(lambda image: image.sha256, ranked.images))
     followed = follower.follow(claims, log)
     positions = ranked.rows_of(one.index for one in followed)
     heirs: dict[int, Followed] = {}
@@ -51,7 +53,7 @@ def carry_over(earlier: Audit, dataset: Dataset, ranked: Draft, min_area: int) -
         items = {position: ranked[position] for position in positions[index]}
         made = findings_near([item.finding for item in items.values()], _touched(done, entry.image.shape))
         for (position, item), near in zip(items.items(), made, strict=True):
-            if (changed := _after(item, [done[at] for at in near])) is not item:
+            if (changed := _after(item, [done[at] for at in near], dataset.task)) is not item:
                 items[position] = ranked[position] = changed
         heirs |= heirs_among(here, items, follower)
     for one in followed:
@@ -69,7 +71,7 @@ def carry_over(earlier: Audit, dataset: Dataset, ranked: Draft, min_area: int) -
         claim.keys = [*(key for key in claim.keys if key != item.key), item.key]
         claim.audits.add(audit)
         if item.key in claim.seen and not _accepts(one):  # whoever accepts it now sees today's labels around it
-            claim.seen[item.key] = as_seen(item, ranked)
+            claim.seen[item.key] = replace(as_seen(item, ranked), image=images.completed(item.index))
     return Carried([one.claim for one in followed], _summary([one for one in followed if one.votes]))
 
 
@@ -88,7 +90,7 @@ def settled_findings(earlier: Audit, dataset: Dataset, min_area: int) -> list[tu
         outcomes = [(one, settle(one.votes.values())) for one in looked_at if not _is_taken_back(one)]
         fixes = (follower.approval(one, said.edit) for one, said in outcomes if said.verdict is Verdict.ACCEPT)
         entry, approvals = dataset.entries[index], [fix for fix in fixes if isinstance(fix, Approval)]
-        for fix in fix_image(approvals, readable_labels(entry), entry.image.shape, ON_IT)[1]:
+        for fix in follower.fixed(index, approvals, readable_labels(entry), ON_IT)[1]:
             if isinstance(fix, Finding) and (fix.paint or not fix.label or fix.label.place is not None):
                 settled.append((index, fix, True))
         settled += [
@@ -126,7 +128,8 @@ def _check(here: Sequence[Followed], follower: Follower, labels: Layer, shape: S
             one.obstacle = None if map_is_intact(one.finding, labels.class_map, follower.slack(one)) else CHANGED
         elif one.finding.label and not follower.objects(one).alike(one.finding, near):
             one.obstacle = CHANGED
-    for (one, _), result in zip(accepted, standings([fix for _, fix in accepted], labels, shape, ON_IT), strict=True):
+    results = follower.standings(here[0].index, [fix for _, fix in accepted], labels)
+    for (one, _), result in zip(accepted, results, strict=True):
         one.obstacle = result if isinstance(result, Obstacle) else None
     return [approval for one, approval in accepted if one.obstacle == DONE]
 
@@ -136,7 +139,7 @@ def _touched(done: Sequence[Approval], shape: Shape) -> list[Finding]:
     return [fix.finding if fix.finding.paint else fix.mended(shape) for fix in done]
 
 
-def _after(item: Ranked, done: Sequence[Approval]) -> Ranked:
+def _after(item: Ranked, done: Sequence[Approval], task: Task) -> Ranked:
     """The finding, with the keys of the fixes that it would change again or undo."""
     finding, shape = item.finding, item.image.shape
 
@@ -152,7 +155,8 @@ def _after(item: Ranked, done: Sequence[Approval]) -> Ranked:
             made.category == finding.given and overlap(made, finding.region, shape) >= NEAR for made in mended.results
         )
 
-    after = tuple(fix.keys[0] for fix in done if reverses(fix))
+    # An edit may give a whole image any class, and so undo any of its fixes.
+    after = tuple(fix.keys[0] for fix in done if not task.has_places or reverses(fix))
     return (
         item.replace(finding=finding.replace(context=replace(finding.context, after=after)))
         if after and finding.context
@@ -202,14 +206,16 @@ def _free_keys(ranked: Draft, heirs: dict[int, Followed], followed: Sequence[Fol
         ranked[position] = ranked[position].replace(key=key)
 
 
-def _anchored(seen: Seen, one: Followed, follower: Follower, images: Sequence[ImageRecord]) -> Seen:
+def _anchored(seen: Seen, one: Followed, follower: Follower, images: ImageTraits) -> Seen:
     """With the image and the classes under their present names, so that the next change is again a small one."""
     names = dict.fromkeys([*dict(seen.renamed), *follower.class_changes])
     renamed = [(name, new) for name in names if (new := follower.present_name(seen, name)) not in (None, name)]
     image = seen.image
     if one.index >= 0:
-        now = images[one.index]
+        now = images.completed(one.index)
         image = replace(now, width=image.width, height=image.height, sha256=now.sha256 or image.sha256)
+    elif one.obstacle == DONE:
+        image = replace(image, is_removed=True)
     return replace(seen, image=image, renamed=renamed)
 
 
@@ -217,7 +223,7 @@ def _summary(judged: Sequence[Followed]) -> dict[str, Any]:
     lost = [one for one in judged if one.obstacle not in (None, DONE)]
     return {
         "carried": len(judged) - len(lost),
-        "done": sum(one.obstacle == DONE for one in judged),
+        "done": sum(one.obstacle == DONE and bool(_accepts(one)) for one in judged),
         "lost": [
             {"key": one.key, "file_name": one.seen and one.seen.image.file_name} | one.obstacle._asdict()
             for one in lost

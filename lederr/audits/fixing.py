@@ -11,7 +11,7 @@ from lederr.audits.audit import Audit
 from lederr.audits.following import Followed, Follower
 from lederr.audits.records import area_record
 from lederr.audits.verdicts import VerdictLog
-from lederr.fixes.plan import Approval, Care, fix_image
+from lederr.fixes.plan import Approval, Care
 from lederr.fixes.standing import Obstacle
 from lederr.structures import Dataset, Entry, Finding, Layer, Task
 from lederr.structures.boxes import to_xywh
@@ -73,7 +73,7 @@ class Fixer:
                     self._leave_out(one, Obstacle("label_not_found", str(error)))
                 continue
             approvals = [approval for _, approval in approved]
-            labels, results = fix_image(approvals, labels, entry.image.shape, self.same_object_iou, distinct)
+            labels, results = follower.fixed(index, approvals, labels, self.same_object_iou, distinct)
             for (one, approval), result in zip(approved, results, strict=True):
                 self._leave_out(one, result) if isinstance(result, Obstacle) else self._note(one, approval, result)
             if any(isinstance(result, Finding) for result in results):
@@ -135,7 +135,8 @@ class Fixer:
             change["drawn"] = True
         if fix.label and not fix.paint:
             change["annotation_id"] = fix.label.id
-        if fixed.box != approval.finding.region.box and (fix.replacement or not fix.label):
+        is_moved = fixed.box != approval.finding.region.box and (fix.replacement or not fix.label)
+        if is_moved and self.dataset.task.has_places:
             change["corrected_bbox"] = to_xywh(fixed.box)
         if fix.added:
             change["added"] = [area_record(part, self.dataset.classes.names, outlined=False) for part in fix.added]

@@ -13,11 +13,13 @@ from lederr.audits.recognition import ImageFinder, NearbyLabels, class_changes, 
 from lederr.audits.records import UNFLAGGED, ImageRecord, Seen, class_indices, is_drawn
 from lederr.audits.same_claim import is_repeat
 from lederr.audits.verdicts import VerdictLog
+from lederr.audits.whole_images import WholeImageFinder
 from lederr.fixes.edits import place_of, resized, resized_region, without_outlines
-from lederr.fixes.plan import Approval, Care
-from lederr.fixes.standing import CHANGED, Objects, Obstacle, map_context
-from lederr.formats import is_left_out
-from lederr.structures import VOID, Box, Dataset, Finding, Task
+from lederr.fixes.plan import Approval, Care, Standing, fix_image, standings
+from lederr.fixes.standing import CHANGED, DONE, ON_IT, Objects, Obstacle, map_context
+from lederr.fixes.whole import fix_whole_image, whole_standings
+from lederr.formats import holds_one_label, is_left_out
+from lederr.structures import VOID, Box, Dataset, Finding, Layer, Task
 from lederr.structures.boxes import from_xywh
 from lederr.structures.finding import class_name
 from lederr.structures.nearby import findings_near
@@ -27,6 +29,7 @@ _WITNESSES = 1000
 _SLACK_OF_A_RESIZE = 2
 _NOT_KEPT = Obstacle("gone", "The latest audit has no such finding, and what was judged was not kept.")
 _NO_IMAGE = Obstacle("gone", "Its image is no longer among the labels', or cannot be told from another.")
+_NO_ROW = Obstacle("gone", "The array has another length or order, or this row other labels. It may be another image.")
 _LEFT_OUT = Obstacle("left_out", "A faulty label may be this object's. Mend it first: `lederr check` lists it.")
 
 
@@ -67,12 +70,15 @@ class Follower:
         self._is_as_audited = not is_part and audit.has_audited(dataset)
         self._found: dict[object, int | None] = {}
         self._fixed: dict[str, list[Box]] = defaultdict(list)
+        self._whole = None if dataset.task.has_places else WholeImageFinder(dataset, hashes, _unreviewed_images(audit))
 
     def follow(self, claims: Sequence[Claim], log: VerdictLog) -> list[Followed]:
         """Claims that turn out to be one, as those from two copies of a folder can, are joined."""
         followed = [self._unplaced(claim, log) for claim in claims]
         for one in followed:
-            if seen := one.seen:
+            if one.seen and self._whole:
+                self._whole.expect(one.seen, one.votes)
+            elif seen := one.seen:
                 boxes = [seen.claim.suggested_bbox or seen.claim.bbox, *(part.bbox for part in seen.claim.added)]
                 corners = [*map(from_xywh, boxes), *_edited_boxes(one.votes, seen.image)]
                 self._fixed[seen.image.file_name] += in_shares(corners, seen.image.shape).tolist()
@@ -89,6 +95,20 @@ class Follower:
                 kept[at] = self._placed(self._unplaced(joined, log))
         return kept
 
+    def standings(self, index: int, approvals: Sequence[Approval], labels: Layer) -> list[Standing]:
+        """Whether each fix of one entry is still to be made, or why not."""
+        shape = self.dataset.entries[index].image.shape
+        return whole_standings(approvals, labels, shape) if self._whole else standings(approvals, labels, shape, ON_IT)
+
+    def fixed(
+        self, index: int, approvals: Sequence[Approval], labels: Layer, same_object_iou: float, distinct: bool = False
+    ) -> tuple[Layer, list[Standing]]:
+        """One entry's corrected labels, and what became of each fix."""
+        entry = self.dataset.entries[index]
+        if self._whole:
+            return fix_whole_image(approvals, labels, entry.image.shape, holds_one_label(entry))
+        return fix_image(approvals, labels, entry.image.shape, same_object_iou, distinct)
+
     def unjudged(self, key: str) -> Followed:
         seen = self._audit.seen(key)
         return self._placed(Followed(Claim([key], audits={seen.audit} if seen else set()), {}, key, seen))
@@ -104,7 +124,7 @@ class Follower:
             if name not in one.classes:
                 return Obstacle("bad_edit", f"The labels have no class {name!r}.")
         try:
-            place = place_of(edit, one.seen.image.info)
+            place = place_of(edit, one.seen.image.info) if self.dataset.task.has_places else None
         except ValueError as error:
             return Obstacle("bad_edit", str(error))
         place = place and resized_region(place, one.seen.image.shape, entry.image.shape)
@@ -145,7 +165,7 @@ class Follower:
         report, names = self._audit.report, self.dataset.classes.names
         labels_of = lru_cache(8)(lambda index: NearbyLabels(self.dataset.entries[index]))
         for record in islice((record for record in report.records if record.given), _WITNESSES):
-            image = report.images[record.image_number]
+            image = self._audit.image_as_seen(record.image_number)
             if record.given is None or (index := self._index_of(image, is_ours=True)) is None:
                 continue
             entry = self.dataset.entries[index]
@@ -179,7 +199,8 @@ class Follower:
             one.obstacle = _NOT_KEPT
             return one
         if (index := self._index_of(seen.image, self._audit.has_followed(one.key))) is None:
-            one.obstacle = _NO_IMAGE
+            is_done = self._whole and self._whole.went_with_its_image(seen, one.votes)
+            one.obstacle = DONE if is_done else _NO_ROW if seen.image.rows and not seen.image.sha256 else _NO_IMAGE
             return one
         one.index, one.classes = index, self._classes(seen)
         finding = seen.claim.finding(one.classes)
@@ -213,7 +234,13 @@ class Follower:
         return positions
 
     def _index_of(self, image: ImageRecord, is_ours: bool) -> int | None:
+        if (image.classes is None) != self.dataset.task.has_places:
+            return None
         spelled, listed = _spelled(image), self._audit.report.images
+        if self._whole:
+            if spelled not in self._found:
+                self._found[spelled] = self._whole.find(image)
+            return self._found[spelled]
         for at in self._by_name.get(image.file_name, ()):
             if _spelled(listed[at]) == spelled:
                 return at
@@ -261,7 +288,12 @@ def _edited_boxes(votes: Votes, image: ImageRecord) -> Iterator[Box]:
 
 
 def _spelled(image: ImageRecord) -> object:
-    return image.file_name, str(image.id), image.sha256, tuple(map(tuple, image.landmarks or ()))
+    return str(image.id), image.traits
+
+
+def _unreviewed_images(audit: Audit) -> set[str]:
+    changes = (audit.latest_changes() or {}).get("changes", ())
+    return {change["file_name"] for change in changes if not change["reviewed"]}
 
 
 def _in_doubt(name: str) -> Obstacle:

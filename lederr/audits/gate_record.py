@@ -71,7 +71,7 @@ def beyond_their_lines(claims: Iterable[Claim], log: VerdictLog) -> list[Claim]:
     """Those that the `log` alone might not lead to again, as after a class was renamed or for a line without `seen`."""
 
     def known_by(seen: Seen | None) -> object:
-        return seen and (seen.image.file_name, seen.image.sha256, seen.image.landmarks, seen.renamed)
+        return seen and (seen.image.traits, seen.renamed)
 
     kept = []
     for claim in claims:

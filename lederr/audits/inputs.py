@@ -1,5 +1,6 @@
 """Where an audit's inputs lie, and reading its labels again as it read them."""
 
+import hashlib
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -9,7 +10,7 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from lederr.config import Config
-from lederr.formats import read_labels
+from lederr.formats import names_are_labels, read_labels
 from lederr.formats.options import DataOptions
 from lederr.formats.text import read_lines
 from lederr.structures import Dataset, ImageInfo, Task
@@ -18,8 +19,13 @@ from lederr.support.files import content_hash
 
 
 def labels_hash(dataset: Dataset) -> str:
-    """The labels' version: a hash of every file that they were read from."""
+    """The labels' version: a hash of every file that they were read from, or of only its name where it is an image."""
     assert dataset.path is not None
+    if names_are_labels(dataset.format):
+        # Two files may be one image, so the images' names count too.
+        files = sorted("/".join(file.parts[len(dataset.path.parts) :]) for file in dataset.files)
+        names = [*files, "", *sorted(entry.image.name for entry in dataset.entries)]
+        return hashlib.sha256("\0".join(names).encode(errors="backslashreplace")).hexdigest()
     return content_hash(dataset.path, list(dataset.files) or None)
 
 

@@ -33,6 +33,11 @@ def describe_image(image: ImageInfo, labels: Layer, min_area: int) -> ImageRecor
     return ImageRecord(image.id, image.name, image.width, image.height, pixels_hash(image), marks)
 
 
+def describe_whole_image(image: ImageInfo, labels: Layer, names: Sequence[str]) -> ImageRecord:
+    classes = [names[label.category] for label in labels.regions]
+    return ImageRecord(image.id, image.name, image.width, image.height, pixels_hash(image), classes=classes)
+
+
 def namesakes(dataset: Dataset) -> Callable[[ImageRecord], Entry | None]:
     """Finds an image's entry by its name alone. The suffix and the id count where they tell two apart."""
     by_stem = _grouped(entry.image.stem for entry in dataset.entries)
@@ -69,6 +74,29 @@ def bare_name(name: str) -> str:
     return re.sub(r"[\W_]+", "-", name)
 
 
+class PixelHashes:
+    """Each entry's, read when it is asked for unless all are `given`."""
+
+    def __init__(self, entries: Sequence[Entry], given: Sequence[str | None]) -> None:
+        self._entries, self._given, self._read = entries, given, dict[int, str | None]()
+
+    def __getitem__(self, at: int) -> str | None:
+        if at not in self._read:
+            self._read[at] = self._given[at] if self._given else pixels_hash(self._entries[at].image)
+        return self._read[at]
+
+    def entries_with(self, sha256: str | None) -> list[int]:
+        return self._by_hash.get(sha256, []) if sha256 else []
+
+    @cached_property
+    def _by_hash(self) -> dict[str, list[int]]:
+        return _grouped(self[at] or "" for at in _each_position(self._entries))
+
+
+def _each_position(entries: Sequence[Entry]) -> Iterable[int]:
+    return track(range(len(entries)), "Looking for renamed images", len(entries))
+
+
 class ImageFinder:
     """Finds among a dataset's entries the image that an audit recorded. `known` are those of the latest audit."""
 
@@ -76,8 +104,7 @@ class ImageFinder:
         self, dataset: Dataset, min_area: int, known: Sequence[ImageRecord], hashes: Sequence[str | None] = ()
     ) -> None:
         self._entries, self._min_area = dataset.entries, min_area
-        self._listed, self._given_hashes = known, hashes
-        self._hashes, self._boxes = dict[int, str | None](), dict[int, Floats]()
+        self._listed, self._hashes, self._boxes = known, PixelHashes(dataset.entries, hashes), dict[int, Floats]()
 
     @cached_property
     def _known(self) -> dict[str, ImageRecord]:
@@ -94,7 +121,7 @@ class ImageFinder:
             least = len(marks) / 2 if self._same_pixels(seen, exact[0]) else max(len(marks), 1)
             if self._shared(marks, exact[0]) >= least and self._entries[exact[0]].image.shape == seen.shape:
                 return exact[0]
-        copies = self._by_hash.get(seen.sha256, []) if seen.sha256 else []
+        copies = self._hashes.entries_with(seen.sha256)
         ranks = {}
         for at in {*named, *copies, *self._with_box(marks[:1])}:
             image, same_pixels, shared = self._entries[at].image, self._same_pixels(seen, at), self._shared(marks, at)
@@ -128,12 +155,7 @@ class ImageFinder:
         return {tuple(image.landmarks) for image in self._known.values() if image.landmarks}
 
     def _same_pixels(self, seen: ImageRecord, at: int) -> bool | None:
-        return seen.sha256 == self._hash_of(at) if seen.sha256 and self._hash_of(at) else None
-
-    def _hash_of(self, at: int) -> str | None:
-        if at not in self._hashes:
-            self._hashes[at] = self._given_hashes[at] if self._given_hashes else pixels_hash(self._entries[at].image)
-        return self._hashes[at]
+        return seen.sha256 == self._hashes[at] if seen.sha256 and self._hashes[at] else None
 
     def _boxes_of(self, at: int) -> Floats:
         if at not in self._boxes:
@@ -146,21 +168,14 @@ class ImageFinder:
         rounding = max(_LANDMARK_ROUNDING, 1 / min(self._entries[at].image.shape))
         return int((np.abs(marks[:, None] - self._boxes_of(at)).max(2) <= rounding).any(1).sum())
 
-    def _everything(self) -> Iterable[int]:
-        return track(range(len(self._entries)), "Looking for renamed images", len(self._entries))
-
     @cached_property
     def _by_name(self) -> dict[str, list[int]]:
         return _grouped(bare_name(entry.image.name) for entry in self._entries)
 
     @cached_property
-    def _by_hash(self) -> dict[str, list[int]]:
-        return _grouped(self._hash_of(at) or "" for at in self._everything())
-
-    @cached_property
     def _all_boxes(self) -> tuple[Floats, np.ndarray]:
         """Every label's box by its left edge, and its entry."""
-        boxes = [self._boxes_of(at) for at in self._everything()]
+        boxes = [self._boxes_of(at) for at in _each_position(self._entries)]
         joined, owners = np.concatenate(boxes), np.repeat(np.arange(len(boxes)), list(map(len, boxes)))
         order = np.argsort(joined[:, 0])
         return joined[order], owners[order]

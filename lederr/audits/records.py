@@ -16,6 +16,13 @@ DRAWN = "drawn-"  # begins the key of an object that a reviewer drew
 KIND_IDS = {name: number for number, name in enumerate([*(kind.value for kind in Kind), UNFLAGGED], 1)}
 
 
+class Rows(msgspec.Struct, frozen=True, gc=False):
+    """An array's length, and the labels of some rows around one."""
+
+    count: int
+    runs: tuple[tuple[int, str], ...]  # a row, and the marks of those from there on
+
+
 class ImageRecord(msgspec.Struct, gc=False, omit_defaults=True):
     """What an image is known again by. The first release wrote neither `sha256` nor `landmarks`."""
 
@@ -25,6 +32,18 @@ class ImageRecord(msgspec.Struct, gc=False, omit_defaults=True):
     height: int
     sha256: str | None = None  # the start of its file's
     landmarks: list[Box] | None = None  # the corners of a few labels, in shares of the frame
+    classes: list[str] | None = None  # in their place, where the labels are of whole images
+    # These join the `classes` in what a verdict keeps.
+    copies: int = 1  # the images with its bytes, itself among them
+    namesakes: list[str] = []  # those of them that are named as it would be in another folder
+    rows: Rows | None = None
+    is_removed: bool = False  # an audit has found it gone, as its fixes demand
+
+    @property
+    def traits(self) -> object:
+        """All but its id and size, in a form that can be hashed."""
+        lists = map(tuple, (map(tuple, self.landmarks or ()), self.classes or (), self.namesakes))
+        return self.file_name, self.sha256, *lists, self.copies, self.rows, self.is_removed
 
     @property
     def shape(self) -> Shape:
@@ -51,12 +70,13 @@ class ContextRecord(msgspec.Struct, gc=False, omit_defaults=True):
     touching: int = 0
     after: list[str] = []
     displaced: list[str | None] = []
+    is_repeat: bool = False
 
     def indexed(self, indices: Mapping[str | None, int]) -> Context:
         neighbours = tuple(Region(indices.get(name, VOID), from_xywh(bbox)) for name, bbox in self.neighbours)
         beneath = {indices.get(name, VOID): pixels for name, pixels in self.beneath}
         displaced = tuple(indices.get(name, VOID) for name in self.displaced)
-        return Context(neighbours, self.copies, beneath, self.touching, tuple(self.after), displaced)
+        return Context(neighbours, self.copies, beneath, self.touching, tuple(self.after), displaced, self.is_repeat)
 
 
 class Record(msgspec.Struct, gc=False, omit_defaults=True):
@@ -165,6 +185,7 @@ def context_record(context: Context, names: Sequence[str]) -> ContextRecord:
         context.touching,
         list(context.after),
         [class_name(category, names) for category in context.displaced],
+        context.is_repeat,
     )
 
 

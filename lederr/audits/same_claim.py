@@ -17,6 +17,8 @@ def is_same_claim(first: Finding, second: Finding, objects: Objects) -> bool:
         second.kind, second.given, second.result and second.result.category,
     ):  # fmt: skip
         return False
+    if first.context and second.context and first.context.is_repeat != second.context.is_repeat:
+        return False
     if first.label and not first.paint and not objects.alike(first, [second.region]):
         return False
     if first.added or second.added:  # either part may come first
@@ -47,6 +49,8 @@ class Repeats:
         """Only in an image that is as it was."""
         report = self._report
         if seen.audit == report.ranking_hash[:12] or seen.claim.kind == UNFLAGGED:
+            return None
+        if seen.image.rows and not seen.image.sha256:  # only an audit can tell whether it is the same row
             return None
         judged, (records, places) = seen.claim.finding(self._indices), self._in_images_named(str(seen.image.file_name))
         for record in map(records.__getitem__, places.near(judged)):

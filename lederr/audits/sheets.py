@@ -8,9 +8,10 @@ import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
-from lederr.audits.recognition import describe_image
+from lederr.audits.recognition import describe_image, describe_whole_image
 from lederr.audits.records import to_annotation
 from lederr.fixes.standing import with_context
+from lederr.fixes.whole import with_repeats_marked
 from lederr.reports.tables import finding_cells
 from lederr.structures import Dataset, Finding, ImageInfo, Layer, Task
 from lederr.structures.finding import key_names
@@ -59,10 +60,15 @@ class Scribe:
         """From each image with its labels and its findings."""
         images, facts, rows = [], [], []
         for listed, labels, findings in batch:
-            record = describe_image(listed.image, labels, self.min_area)
+            findings = with_context(findings, labels, listed.image.shape)
+            if self.task.has_places:
+                record = describe_image(listed.image, labels, self.min_area)
+            else:
+                record = describe_whole_image(listed.image, labels, self.names)
+                findings = with_repeats_marked(findings, labels)
             record.id = listed.id
             images.append(msgspec.json.encode(record) + b"\n")
-            for finding in with_context(findings, labels, listed.image.shape):
+            for finding in findings:
                 row, variety = self.row(listed, finding)
                 key, label = finding.key(listed.key_name, self.names), finding.label
                 facts.append((key, finding.score, label.place if label else None, listed.index, variety))

@@ -74,6 +74,8 @@ class Format:
     exclusive: bool = False  # a pixel holds one object only
     numbers_classes: bool = True  # False where only a class list gives the classes an order
     splits: Callable[[Path], Mapping[str, str]] | None = None  # image stem -> split, where files list that
+    names_are_rows: bool = False  # an image is named by its position, so another order gives it another name
+    names_are_labels: bool = False  # the files are images, and their paths are all that labels them
 
 
 @dataclass

@@ -104,6 +104,14 @@ def format_of(dataset: Dataset) -> Format | None:
     return next((form for form in FORMATS if form.name == dataset.format), None)
 
 
+def names_are_rows(format_name: str) -> bool:
+    return any(form.name == format_name and form.names_are_rows for form in FORMATS)
+
+
+def names_are_labels(format_name: str) -> bool:
+    return any(form.name == format_name and form.names_are_labels for form in FORMATS)
+
+
 def output_in(dataset: Dataset, folder: Path) -> Path:
     """What to give `write_labels` so that the labels land in `folder`."""
     form = format_of(dataset)

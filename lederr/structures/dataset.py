@@ -28,6 +28,11 @@ class Task(StrEnum):
     def has_outlines(self) -> bool:
         return self in (Task.INSTANCES, Task.SEMANTIC)
 
+    @property
+    def has_places(self) -> bool:
+        """Whether a label's shape says anything."""
+        return self is not Task.CLASSES
+
 
 @dataclass(frozen=True)
 class Classes:

@@ -45,6 +45,7 @@ class Context(msgspec.Struct, frozen=True, gc=False):
     touching: int = 0  # in a label map: the pixels of its class that border on it
     after: tuple[str, ...] = ()  # the keys of the fixes that left the labels here as they are
     displaced: tuple[int, ...] = ()  # for a move in a label map: the classes at its new place
+    is_repeat: bool = False  # of a whole image's label: an earlier one has its class
 
 
 class Finding(msgspec.Struct, frozen=True, gc=False):

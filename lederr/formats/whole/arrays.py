@@ -168,5 +168,10 @@ def _is_label_array(reading: Reading) -> bool:
 
 
 CLASS_ARRAY = Format(
-    "class_array", "an array of classes", {Sign.FILE: _is_label_array}, read_label_array, single_file=True
+    "class_array",
+    "an array of classes",
+    {Sign.FILE: _is_label_array},
+    read_label_array,
+    single_file=True,
+    names_are_rows=True,
 )

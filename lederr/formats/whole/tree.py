@@ -116,4 +116,4 @@ _SIGNS: Signs = {
     Sign.SUFFIXES: lambda reading: reading.options.task is Task.CLASSES,
     Sign.UNCLAIMED: _holds_only_photos,
 }
-CLASS_TREE = Format("class_folders", "a folder for each class", _SIGNS, read_class_tree)
+CLASS_TREE = Format("class_folders", "a folder for each class", _SIGNS, read_class_tree, names_are_labels=True)
