@@ -29,9 +29,8 @@ def _rewrite(path: Path) -> None:
         raise InputError(path, "lederr did not write it")
     audit = Audit(path.parent)
     reviewed = review_state(audit)
-    overview = Overview(
-        audit.report.table, least_worth_a_look(audit.summary.get("scores_are_chances", False)), reviewed
-    )
+    least = least_worth_a_look(audit.summary.get("scores_are_chances", False))
+    overview = Overview(audit.report.table, least, reviewed, audit.task)
     page = render(audit.path, audit.summary, overview, gallery_of(audit, earlier), reviewed)
     if page != earlier:
         with atomic(path) as draft:

@@ -24,7 +24,9 @@ _TASKS = {
     "boxes": ("object-detection", []),
     "instances": ("image-segmentation", ["instance-segmentation"]),
     "semantic": ("image-segmentation", ["semantic-segmentation"]),
+    "classes": ("image-classification", ["multi-class-image-classification"]),
 }
+_NO_PIXELS = 1, 1  # the size of a whole image that was not found
 _SIZES = ("n<1K", "1K<n<10K", "10K<n<100K", "100K<n<1M", "1M<n<10M", "10M<n<100M")
 
 
@@ -33,6 +35,8 @@ class Contents:
     frames: Counter[tuple[int, int]]  # images by width and height
     empty: int  # images without a label
     classes: dict[str, tuple[int, ...]]  # its images, and its small, medium and large labels
+    has_places: bool = True  # otherwise sizes say nothing
+    has_several: bool = False  # whole images have several classes as a rule
 
     @property
     def labels(self) -> int:
@@ -99,6 +103,8 @@ def _sealed(body: str) -> str:
 def _front_matter(title: str, splits: Sequence[Split]) -> str:
     images = sum(split.contents.frames.total() for split in splits)
     tasks = [_TASKS[split.summary["task"]] for split in splits]
+    if any(split.contents.has_several for split in splits):
+        tasks = [(category, [one.replace("multi-class", "multi-label") for one in ids]) for category, ids in tasks]
     fields = {
         "pretty_name": title,
         "license": "unknown",
@@ -112,8 +118,9 @@ def _front_matter(title: str, splits: Sequence[Split]) -> str:
 
 def _overview(splits: Sequence[Split]) -> Table:
     def frames(counts: Counter[tuple[int, int]]) -> str:
-        ordered = sorted(counts, key=lambda frame: frame[0] * frame[1])
-        return " to ".join(dict.fromkeys("{} × {}".format(*frame) for frame in ordered[:1] + ordered[-1:]))
+        ordered = sorted(counts.keys() - {_NO_PIXELS}, key=lambda frame: frame[0] * frame[1])
+        sizes = dict.fromkeys("{} × {}".format(*frame) for frame in ordered[:1] + ordered[-1:])
+        return " to ".join(sizes) or wording.NONE
 
     return [["Split", "Task", "Format", "Images", "Without labels", "Image size", "Labels", "Wrong labels"]] + [
         [
@@ -132,16 +139,18 @@ def _overview(splits: Sequence[Split]) -> Table:
 
 def _classes(contents: Contents) -> Table:
     rows = sorted(contents.classes.items(), key=lambda row: -sum(row[1][1:]))
+    if not contents.has_places:
+        return [["Class", "Images"]] + [[name, f"{counts[0]:,}"] for name, counts in rows]
     return [["Class", "Labels", "Images", "Small", "Medium", "Large"]] + [
         [name, *(f"{count:,}" for count in (sum(counts[1:]), *counts))] for name, counts in rows
     ]
 
 
-def _errata(changes: Sequence[dict[str, Any]]) -> Table:
+def _errata(changes: Sequence[dict[str, Any]], has_places: bool) -> Table:
     def box(bbox: Sequence[float]) -> str:
         return ", ".join(f"{value:.0f}" for value in bbox)
 
-    return [["Image", "Error", "Box (x, y, w, h)", "Was", "Is", "Accepted by"]] + [
+    table = [["Image", "Error", "Box (x, y, w, h)", "Was", "Is", "Accepted by"]] + [
         [
             change["file_name"],
             change["kind"],
@@ -154,6 +163,7 @@ def _errata(changes: Sequence[dict[str, Any]]) -> Table:
         ]
         for change in changes
     ]
+    return table if has_places else [row[:2] + row[3:] for row in table]
 
 
 def _duplicates(pairs: Sequence[Duplicate]) -> Table:

@@ -12,17 +12,18 @@ from PIL import Image
 
 from lederr.formats.faults import some
 from lederr.reports.overview import Overview
-from lederr.reports.pictures import Picture, pixels_or_grey, side_by_side
-from lederr.structures import Dataset, Finding, Kind, Ranked
+from lederr.reports.pictures import Picture, pixels_or_grey, side_by_side, whole_picture
+from lederr.structures import Dataset, Finding, Kind, Ranked, Task
 from lederr.structures.dataset import load_readable
 from lederr.structures.finding import class_name
 
-_NAMES_LISTED = 3
+_NAMES_LISTED, _LABELS_LISTED = 3, 8
 
 # Users' text is escaped in the page, so it cannot pass for any of these.
 _KEY = re.compile(r' data-key="([^"]*)"')
 _RANK = re.compile(r">#(\d+)<")
 _PICTURE = re.compile(r'<img src="(data:image/jpeg;base64,[A-Za-z0-9+/=]+)"')
+_WHOLE = '<div class="whole">'
 _WITHOUT_PIXELS = "Pass <code>--images</code>"
 
 
@@ -30,7 +31,7 @@ _WITHOUT_PIXELS = "Pass <code>--images</code>"
 class Example:
     position: int  # in the ranking
     item: Ranked
-    pictures: Sequence[str]  # data URLs of the labels and of the prediction
+    pictures: Sequence[str]  # data URLs of the labels and of the prediction; or of the whole image, if it has pixels
 
 
 @dataclass(frozen=True)
@@ -57,8 +58,11 @@ def draw_gallery(dataset: Dataset, ranked: Sequence[Ranked], first: Sequence[int
         for sample in load_readable([dataset.entries[index]]):
             pixels = pixels_or_grey(sample.image)
             for position in positions:
-                pair = side_by_side(sample, pixels, ranked[position].finding, len(dataset.classes))
-                examples.append(Example(position, ranked[position], list(map(_data_url, pair))))
+                if dataset.task.has_places:
+                    pictures = [*side_by_side(sample, pixels, ranked[position].finding, len(dataset.classes))]
+                else:
+                    pictures = [whole_picture(pixels)] if sample.image.path else []
+                examples.append(Example(position, ranked[position], list(map(_data_url, pictures))))
     return Gallery(examples, any(entry.image.path for entry in dataset.entries))
 
 
@@ -70,16 +74,16 @@ def gallery_in(page: str, find: Callable[[str | int], tuple[int, Ranked]]) -> Ga
     examples = []
     for article in page.split("<article")[1:]:
         key, rank, pictures = _KEY.search(article), _RANK.search(article), _PICTURE.findall(article)
-        if rank is None or len(pictures) != 2:
+        if rank is None or (len(pictures) != 2 and _WHOLE not in article):
             raise ValueError("its pictures cannot be read")
         examples.append(Example(*find(key[1] if key else int(rank[1]) - 1), pictures))
     return Gallery(examples, _WITHOUT_PIXELS not in page)
 
 
-def captions(finding: Finding, names: Sequence[str], is_map: bool) -> tuple[str, str]:
+def captions(finding: Finding, names: Sequence[str], task: Task) -> tuple[str, str]:
     """What the labels say at the finding's place, and what its fix does."""
     given, suggested = class_name(finding.given, names), class_name(finding.suggested, names)
-    if is_map:  # every pixel has a class, so something is there before and after
+    if task is Task.SEMANTIC:  # every pixel has a class, so something is there before and after
         beneath = _commonest(finding.context.beneath, names) if finding.context else None
         painted = dict.fromkeys([finding.suggested, *(area.category for area in finding.paint)])
         after = some((class_name(one, names) or "void" for one in painted if one is not None), _NAMES_LISTED)
@@ -91,6 +95,12 @@ def captions(finding: Finding, names: Sequence[str], is_map: bool) -> tuple[str,
         Kind.SPURIOUS: "remove the label",
         Kind.MISPLACED: f"split it into {len(finding.results)} labels" if finding.added else "redraw it",
     }
+    if not task.has_places:
+        others = [class_name(one.category, names) for one in (finding.context.neighbours if finding.context else ())]
+        labels = list(filter(None, [given, *others]))
+        fixes |= {Kind.WRONG_CLASS: f"change {given} to {suggested}", Kind.SPURIOUS: f"remove {given}"}
+        told = f"Label{'s' * (len(labels) > 1)}: {some(labels, _LABELS_LISTED)}" if labels else "Not labelled"
+        return told, f"Fix: {fixes[finding.kind]}"
     return f"Label: {given}" if finding.label else "Not labelled", f"Fix: {fixes[finding.kind]}"
 
 

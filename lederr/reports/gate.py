@@ -73,7 +73,7 @@ def gate_page(folder: Path, summary: Mapping[str, Any], result: GateResult) -> s
     ]
     if result.open:
         header = ["State", "Score", "Image", "Finding", "Verdict", "Key"]
-        blocks.append(as_table([header, *(_row(one, summary["classes"]) for one in result.rows)]))
+        blocks.append(as_table([header, *(_row(one, summary) for one in result.rows)]))
     if notes := _notes(summary, result):
         blocks.append("\n".join(f"- {note}" for note in notes))
 
@@ -89,9 +89,9 @@ def gate_page(folder: Path, summary: Mapping[str, Any], result: GateResult) -> s
     return "\n\n".join(blocks) + "\n"
 
 
-def _row(one: OpenFinding, names: Sequence[str]) -> list[str]:
+def _row(one: OpenFinding, summary: Mapping[str, Any]) -> list[str]:
     item, verdict = one.item, one.said.word if one.said else ""
-    title = title_of(item.finding, names)
+    title = title_of(item.finding, summary["classes"], summary["task"])
     return [
         _STATES[one.is_new],
         f"{item.finding.score:.2f}",

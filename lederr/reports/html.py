@@ -27,7 +27,7 @@ def write_html(
 
     Of a page that is not kept, only a notebook sees the pictures, and it shows the top of the ranking.
     """
-    overview = Overview(ranked.table, least_worth_a_look(summary["scores_are_chances"]), Reviewed())
+    overview = Overview(ranked.table, least_worth_a_look(summary["scores_are_chances"]), Reviewed(), dataset.task)
     gallery = draw_gallery(dataset, ranked, leading(overview) if is_kept else (), top)
     page = render(folder, summary, overview, gallery, Reviewed())
     path.write_text(page, encoding="utf-8", errors="backslashreplace")
@@ -48,6 +48,7 @@ def render(folder: Path, summary: Mapping[str, Any], overview: Overview, gallery
         summary=summary,
         is_injected=summary["command"] == "inject",
         is_map=summary["task"] == Task.SEMANTIC,
+        has_places=Task(summary["task"]).has_places,
         overview=overview,
         reviewed=reviewed,
         opening=opening(summary, overview),
@@ -81,9 +82,10 @@ def card_of(example: Example, summary: Mapping[str, Any], reviewed: Reviewed) ->
         "key": example.item.key,
         "image": example.item.image.name,
         "finding": finding,
-        "title": title_of(finding, names),
+        "title": title_of(finding, names, summary["task"]),
         "pictures": example.pictures,
-        "captions": captions(finding, names, summary["task"] == Task.SEMANTIC),
+        "captions": captions(finding, names, Task(summary["task"])),
+        "has_places": Task(summary["task"]).has_places,
         "candidates": [(names[category], p) for category, p in (finding.candidates or {}).items()],
         "said": reviewed.findings.get(example.item.key),
     }

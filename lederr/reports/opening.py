@@ -50,10 +50,21 @@ _MEANINGS_IN_MAPS = {
     Kind.SPURIOUS: "Background is labelled as an object. The fix paints it over with what is really there.",
     Kind.MISPLACED: "A region lies beside its object. The fix paints it where it belongs.",
 }
+_OF_WHOLE_IMAGES = {
+    Kind.MISSING: KindWords(
+        "Missing", "missing class", "missing classes", "The image shows a class that its labels lack. The fix adds it."
+    ),
+    Kind.WRONG_CLASS: _OF_OBJECTS[Kind.WRONG_CLASS]._replace(
+        meaning="The image shows another class than its label names. The fix changes the class."
+    ),
+    Kind.SPURIOUS: _OF_OBJECTS[Kind.SPURIOUS]._replace(
+        meaning="The image does not show the label's class, or has that label twice. The fix removes it."
+    ),
+}
 
 
 def kind_words(kind: Kind, task: str) -> KindWords:
-    words = _OF_OBJECTS[kind]
+    words = (_OF_OBJECTS | _OF_WHOLE_IMAGES if task == Task.CLASSES else _OF_OBJECTS)[kind]
     return words._replace(meaning=_MEANINGS_IN_MAPS[kind]) if task == Task.SEMANTIC else words
 
 
@@ -61,13 +72,13 @@ def opening(summary: Mapping[str, Any], overview: Overview) -> list[str]:
     """A headline, and the sentences under it."""
     counts, everything = summary["counts"], overview.all
     images, worth = counted(counts["images"], "image"), everything.worth_a_look
-    where = f"in {overview.images:,} of {images}"
+    where, kinds = f"in {overview.images:,} of {images}", _kinds(overview, summary["task"])
     if summary["command"] == "inject":
         told = [f"{counted(everything.findings, 'error')} {_were(everything.findings)} put into these labels, {where}."]
-        return told + [f"lederr made them on purpose, to test a detector with: {_kinds(overview)}."] * bool(worth)
+        return told + [f"lederr made them on purpose, to test a detector with: {kinds}."] * bool(worth)
     if worth:
         told = [f"{counted(worth, 'finding')} {'is' if worth == 1 else 'are'} worth a look, {where}."]
-        told.append(f"lederr suspects {_kinds(overview)}.")
+        told.append(f"lederr suspects {kinds}.")
         pattern, group = overview.patterns[0]
         if group.worth_a_look > 1:
             told.append(f"The commonest pattern is “{pattern.title}”, with {group.worth_a_look:,}.")
@@ -86,8 +97,8 @@ def opening(summary: Mapping[str, Any], overview: Overview) -> list[str]:
     return told
 
 
-def _kinds(overview: Overview) -> str:
-    found = [(_OF_OBJECTS[kind], group.worth_a_look) for kind, group in overview.kinds if group.worth_a_look]
+def _kinds(overview: Overview, task: str) -> str:
+    found = [(kind_words(kind, task), group.worth_a_look) for kind, group in overview.kinds if group.worth_a_look]
     *first, last = [f"{count:,} {words.one if count == 1 else words.many}" for words, count in found] or [""]
     return f"{', '.join(first)} and {last}" if first else last
 

@@ -32,14 +32,14 @@ class Group:
 
 
 class Overview:
-    def __init__(self, table: FindingTable, least: float, reviewed: Reviewed) -> None:
+    def __init__(self, table: FindingTable, least: float, reviewed: Reviewed, task: str) -> None:
         """The `table` is by falling score. From a score of `least`, a finding is worth a look."""
         self.least, self.all = least, Group()
         self.classes = Counter[str]()
         kinds, patterns = defaultdict[str, Group](Group), defaultdict[Pattern, Group](Group)
 
         def groups_of(variety: Variety) -> tuple[Group, ...]:
-            pattern = pattern_of(variety.kind, variety.pattern, variety.given, variety.suggested)
+            pattern = pattern_of(task, variety.kind, variety.pattern, variety.given, variety.suggested)
             return self.all, kinds[variety.kind], patterns[pattern]
 
         is_worth, firsts = table.scores >= least, _firsts(table)

@@ -48,6 +48,10 @@ def pixels_or_grey(image: ImageInfo) -> Picture:
     return np.broadcast_to(np.uint8(70), (*image.shape, 3))
 
 
+def whole_picture(pixels: Picture) -> Picture:
+    return _Panel(pixels, (0, 0, pixels.shape[1], pixels.shape[0])).canvas
+
+
 def side_by_side(sample: Sample, pixels: Picture, finding: Finding, class_count: int) -> tuple[Picture, Picture]:
     """The labels with the given label picked out, and the prediction with the fix picked out."""
     parts = finding.replacement or finding.region, *finding.added

@@ -25,17 +25,27 @@ def number_text(value: float | None, form: str = ".2f") -> str:
     return NONE if value is None else format(value, form)
 
 
+def missing_things(figures: Figures) -> str:
+    """What `missing` counts."""
+    return "classes" if figures.get("task") == "classes" else "objects"
+
+
 def error_table(figures: Figures) -> Table:
-    wrong, missing = figures["wrong_labels"], figures["missing"]
+    wrong, missing, things = figures["wrong_labels"], figures["missing"], missing_things(figures)
     named = [("Wrong labels", wrong), *((f"  {kind}", count) for kind, count in wrong["by_kind"].items())]
-    for name, side in (("labels", wrong), ("objects", missing)):
+    for name, side in (("labels", wrong), ("objects" if things == "objects" else "additions", missing)):
         if side is missing:
-            named.append(("Missing objects, a lower bound", missing))
+            named.append((f"Missing {things}, a lower bound", missing))
         apart = ((f"Apart: {name} of both classes", side["both"]), (f"Apart: unsettled {name}", side["unsettled"]))
         named += [(title, count) for title, count in apart if count["confirmed"]]
+
+    def rate(count: Figures) -> str:
+        """A share of the proposals says nothing of the dataset."""
+        is_proposed = any(count is one for one in (missing, missing["both"], missing["unsettled"]))
+        return NONE if is_proposed else rate_text(count["rate"])
+
     return [["", "Confirmed", "Estimate (95% interval)", "Rate"]] + [
-        # A share of the proposals says nothing of the dataset.
-        [name, f"{count['confirmed']:,}", count_text(count), NONE if "objects" in name else rate_text(count["rate"])]
+        [name, f"{count['confirmed']:,}", count_text(count), rate(count)]
         for name, count in named
         if count["confirmed"] or not name.startswith(" ")
     ]

@@ -143,7 +143,8 @@ class _Api:
 
     def labels(self, request: Request) -> Response:
         """Answers once the labels have been read."""
-        return _json({"notices": self._page.scenery.labels().notices})
+        labels = self._page.scenery.labels()
+        return _json({"notices": labels.notices} | ({"holds_one": True} if labels.holds_one else {}))
 
     def labels_in_image(self, request: Request) -> Response:
         """None in blind mode, as they would show which side is the label."""

@@ -53,6 +53,8 @@ def drawn_record(beside: Ranked, drawn: Edit, reviewer: str, scenery: Scenery) -
     # The labels may have other classes by now than the audit had.
     names, labels = scenery.labels().names, scenery.layer(beside.index)
     region = region.replace(category=class_indices(names)[drawn.category])
+    if not audit.task.has_places and any(label.category == region.category for label in labels.regions):
+        raise BadAnswerError(f"The image has the class {drawn.category} already.")
     finding = Finding(Kind.MISSING, region, region.category, paint=(region,) if is_map else ())
     # Without a context, the audit works one out as it does for all of the first release's findings.
     has_contexts = any(record.context for record in audit.report.records[:1])

@@ -8,6 +8,7 @@ from lederr.structures import VOID, Finding, Ranked, Region, Task
 from lederr.structures.boxes import from_xywh, to_xywh
 from lederr.structures.finding import class_name
 from lederr.structures.verdict import Edit, Verdict
+from lederr.structures.whole import frame_of
 
 
 class BadAnswerError(ValueError):
@@ -21,6 +22,11 @@ def category_of(edit: Edit, names: Sequence[str]) -> int | None:
 
 
 def placed(edit: Edit, item: Ranked, scenery: Scenery) -> Region | None:
+    if not scenery.audit.task.has_places:
+        frame = frame_of(item.image)
+        if edit.segmentation is not None or (edit.bbox and not same_box(from_xywh(edit.bbox), frame)):
+            raise BadAnswerError("Labels of whole images take only a class.")
+        return Region(VOID, frame)
     if edit.segmentation is not None and scenery.audit.task is Task.BOXES:
         raise BadAnswerError("Labels that are boxes take no outline.")
     try:

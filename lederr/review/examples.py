@@ -57,9 +57,8 @@ class ExampleLabels:
             best = sorted(self._found.get(name, ()), key=lambda example: -example.clarity)[: _SHOWN + 1]
         examples = []
         for example in best:
-            image = self._scenery.images[example.image]
-            listed = {"number": example.image, "name": image.name, "width": image.width, "height": image.height}
-            examples.append(region_shape(example.region, image.shape) | {"image": listed})
+            shape = region_shape(example.region, self._scenery.images[example.image].shape)
+            examples.append(shape | {"image": self._scenery.listed(example.image)})
         return {"examples": examples, "more": more and len(best) <= _SHOWN}
 
     def _searched_images(self, seed: int) -> Iterator[int]:

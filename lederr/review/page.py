@@ -84,10 +84,11 @@ class Page:
         item, record = self._shown(key, reviewer), self.audit.record(key)
         shape, sampled = item.image.shape, key in self.audit.sampled
         sides = (blind_sides_of if self._is_blind(key) else sides_of)(item, self.scenery)
-        card = {
+        image, has_places = self.scenery.listed(item.index), self.audit.task.has_places
+        card: Json = {
             "key": key,
             "shown": item.key,
-            "image": {"number": item.index, "name": item.image.name, "width": shape[1], "height": shape[0]},
+            "image": image if has_places or not self._is_blind(key) else image | {"name": ""},  # it may tell the class
             "sides": sides[::-1] if self._is_swapped(key, reviewer) else sides,
             "sampled": sampled,
             # A sampled label is judged on its own first, so that flagged and unflagged ones look alike.
@@ -100,7 +101,8 @@ class Page:
             bare = self.audit.task is Task.INSTANCES and not all(label.outline for label in new_labels)
             card |= {"kind": record.kind, "box_only": bare}
         if is_drawn(key):
-            card["reason"] = "You drew this object. To take it back, reject it."
+            made = "drew this object" if has_places else "added this class"
+            card["reason"] = f"You {made}. To take it back, reject it."
         elif record and not sampled and not self.settings.blind:
             likeliest = sorted((record.candidates or {}).items(), key=lambda pair: -pair[1])
             card |= {
@@ -110,6 +112,8 @@ class Page:
                 "pattern": record.pattern,
                 "candidates": likeliest,
             }
+            if not has_places and (twin := self.scenery.twin(record)) is not None:
+                card["twin"] = self.scenery.listed(twin)
         return card
 
     def surroundings(self, key: str) -> list[Json]:
@@ -173,7 +177,7 @@ class Page:
                 raise BadAnswerError("You have judged some of this elsewhere meanwhile. The page shows that now.")
 
     def _to_reshape(self, key: str, reviewer: str) -> Ranked:
-        if self._is_blind(key) or self.audit.task is Task.BOXES:
+        if self._is_blind(key) or not self.audit.task.has_outlines:
             raise BadAnswerError("Outlines are edited only where the labels have them, and not in blind mode.")
         return self._shown(key, reviewer)
 

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from functools import partial
 from itertools import islice
 
 import msgspec
@@ -13,6 +14,7 @@ from lederr.audits.errors_json import table_of
 from lederr.audits.records import Record, is_drawn
 from lederr.reports.patterns import Pattern, pattern_of
 from lederr.review.shapes import Json
+from lederr.structures import Task
 from lederr.structures.ranking import FindingTable, Positions, Variety
 from lederr.structures.verdict import with_a_look
 
@@ -29,8 +31,8 @@ class Filters(msgspec.Struct, frozen=True):
     pattern: str | None = None  # its id
     image: int | None = None  # its number
 
-    def let_through(self, table: FindingTable) -> NDArray[np.bool_]:
-        passes = table.of_varieties(self._fits)
+    def let_through(self, table: FindingTable, task: Task) -> NDArray[np.bool_]:
+        passes = table.of_varieties(partial(self._fits, task))
         if self.image is not None:
             passes &= table.images == self.image
         if self.min_score is not None:
@@ -39,11 +41,11 @@ class Filters(msgspec.Struct, frozen=True):
             passes &= table.scores <= self.max_score
         return passes
 
-    def _fits(self, variety: Variety) -> bool:
+    def _fits(self, task: Task, variety: Variety) -> bool:
         return (
             (not self.kind or variety.kind == self.kind)
             and (not self.category or self.category in (variety.given, variety.suggested))
-            and (not self.pattern or _pattern(variety).id == self.pattern)
+            and (not self.pattern or _pattern(task, variety).id == self.pattern)
         )
 
 
@@ -61,8 +63,10 @@ class Queues:
         first = list(self.audit.sampled) if with_sample and filters == Filters() else []
         table, (rows, unlisted) = self.audit.report.table, self._matching(filters)
         drawings = table_of(self._drawn_by(reviewer).values())
-        drawn = drawings.keys_at(np.flatnonzero(filters.let_through(drawings)))
-        title = _pattern(table.varieties[table.variety[rows[0]]]).title if filters.pattern and len(rows) else None
+        drawn = drawings.keys_at(np.flatnonzero(filters.let_through(drawings, self.audit.task)))
+        title = None
+        if filters.pattern and len(rows):
+            title = _pattern(self.audit.task, table.varieties[table.variety[rows[0]]]).title
         listed = {"keys": first + drawn + table.keys_at(rows), "sampled": len(first), "pattern": title}
         return listed | {"unlisted": unlisted} if unlisted else listed
 
@@ -74,7 +78,7 @@ class Queues:
         if sum(key not in sampled and not is_drawn(key) for key in with_a_look(votes)) < _LEARNS_FROM:
             return None
         records, forecast = self.audit.waiting(votes, reviewer)
-        passes = filters.let_through(self.audit.report.table)
+        passes = filters.let_through(self.audit.report.table, self.audit.task)
         # Past the findings that are ranked again, the page has them in their order already.
         keys = (one.key for one in islice(records, _LISTED) if passes[one.position] and one.key not in sampled)
         return {"keys": list(islice(keys, _ORDERED)), "forecast": forecast._asdict()}
@@ -82,7 +86,8 @@ class Queues:
     def patterns(self, filters: Filters) -> Json:
         """Each pattern with its keys by falling score. Those that should hold the most errors come first."""
         filters, groups = self._with_floor(filters), defaultdict(list)
-        table, patterns = self.audit.report.table, [*map(_pattern, self.audit.report.table.varieties)]
+        table = self.audit.report.table
+        patterns = [_pattern(self.audit.task, variety) for variety in table.varieties]
         rows = self._matching(filters)[0][: 0 if self.blind else None]
         for row, variety in zip(rows.tolist(), table.variety[rows].tolist(), strict=True):
             groups[patterns[variety]].append(row)
@@ -96,7 +101,7 @@ class Queues:
     def _matching(self, filters: Filters) -> tuple[Positions, int]:
         """As many as a page can hold, and how many more there are."""
         table = self.audit.report.table
-        passes = filters.let_through(table)
+        passes = filters.let_through(table, self.audit.task)
         passes[table.positions(self.audit.sampled)] = False
         rows, most = np.flatnonzero(passes), _LISTED + len(self.audit.log().lines)
         return rows[:most], max(len(rows) - most, 0)
@@ -123,5 +128,5 @@ class Queues:
         return {key: record for key in own if (record := audit.record(key))}
 
 
-def _pattern(variety: Variety) -> Pattern:
-    return pattern_of(variety.kind, variety.pattern, variety.given, variety.suggested)
+def _pattern(task: Task, variety: Variety) -> Pattern:
+    return pattern_of(task, variety.kind, variety.pattern, variety.given, variety.suggested)

@@ -15,15 +15,17 @@ import msgspec
 from PIL import Image
 
 from lederr.audits.audit import Audit
-from lederr.audits.recognition import namesakes, readable_labels
-from lederr.audits.records import UNFLAGGED, class_indices
+from lederr.audits.recognition import namesakes, pixels_hash, readable_labels
+from lederr.audits.records import UNFLAGGED, Record, class_indices
 from lederr.fixes.standing import Objects
+from lederr.formats import holds_one_label
 from lederr.formats.images import leads_outside, read_header, read_image
 from lederr.review.shapes import Json, map_shapes, region_shape
 from lederr.structures import VOID, Entry, ImageInfo, Kind, Layer, Ranked, Region, Task
 from lederr.structures.finding import class_name
 from lederr.structures.maps import paint_of
 from lederr.structures.masks import crop_of
+from lederr.structures.whole import whole_labels
 from lederr.support.errors import InputError
 from lederr.support.progress import say
 
@@ -38,6 +40,10 @@ class _Labels:
     entries: list[Entry | None]  # for each of the audit's images
     names: tuple[str, ...]
     notices: list[str]
+
+    @property
+    def holds_one(self) -> bool:
+        return any(map(holds_one_label, filter(None, self.entries[:1])))
 
 
 class Scenery:
@@ -61,7 +67,10 @@ class Scenery:
 
     def layer(self, number: int) -> Layer:
         """The labels of an image; none where they cannot be read."""
-        return readable_labels(entry) if (entry := self.labels().entries[number]) else Layer()
+        layer = readable_labels(entry) if (entry := self.labels().entries[number]) else Layer()
+        if self.audit.task.has_places:
+            return layer
+        return whole_labels(self.images[number], (label.category for label in layer.regions))  # in the audit's frame
 
     def item(self, key: str, names: Sequence[str]) -> Ranked:
         record = self.audit.record(key)
@@ -100,6 +109,18 @@ class Scenery:
         alike = objects.alike(item.finding, *objects.around([item.finding], layer.regions))
         return max(alike, key=lambda label: label.place == item.finding.region.place, default=None)
 
+    def twin(self, record: Record) -> int | None:
+        """The image with the same picture and another class. Only the finding's reason names it."""
+        name, found, _ = str(record.reason).rpartition(" shows the same picture")
+        return next(iter(self.audit.report.image_numbers(name)), None) if found else None
+
+    def listed(self, number: int) -> Json:
+        """A whole image has its own size, though an audit without pixels knew none."""
+        image = self.images[number]
+        if not self.audit.task.has_places and (entry := self.labels().entries[number]):
+            image = entry.image
+        return {"number": number, "name": image.name, "width": image.width, "height": image.height}
+
     def all_labels(self, number: int) -> list[Json]:
         return self._shapes(self.layer(number), number)
 
@@ -133,6 +154,10 @@ class Scenery:
 
     def _located(self, number: int) -> ImageInfo:
         image = self.images[number]
+        if not self.audit.task.has_places:  # no label would show that another picture has taken the name
+            entry, audited = self.labels().entries[number], self.audit.report.images[number].sha256
+            found = entry.image if entry else msgspec.structs.replace(image, path=self._obvious_path(image))
+            return found if audited in (None, pixels_hash(found)) else image
         if self._labels is None and (path := self._obvious_path(image)):
             return msgspec.structs.replace(image, path=path)
         entry = self.labels().entries[number]
@@ -163,6 +188,7 @@ class Scenery:
         if not audit.has_audited(dataset):
             notices.append(f"{dataset.path} has changed since the audit. Audit again to see that; verdicts are kept.")
         if not any(entry.image.path for entry in dataset.entries):
-            notices.append("The images were not found, so only outlines are shown. Start again with --images DIR.")
+            shown = "outlines" if audit.task.has_places else "labels and scores"
+            notices.append(f"The images were not found, so only {shown} are shown. Start again with --images DIR.")
         entries = list(map(namesakes(dataset), audit.report.images))
         return _Labels(entries, dataset.classes.extended(audit.class_names).names, notices)

@@ -72,7 +72,10 @@ def _sides(finding: Finding, beneath: Sequence[Region], item: Ranked, scenery: S
 
     def side(region: Region, category: int | None, paint: Sequence[Region], added: Sequence[Region]) -> Json:
         areas = _areas(paint, shape, names)
+        # Of a whole image, "no label" would be untrue where it has others.
+        lacked = {} if scenery.audit.task.has_places else {"without": class_name(region.category, names)}
         return region_shape(region, shape) | {
+            **lacked,
             "name": areas[0]["name"] if areas else class_name(category, names),
             "paint": areas,
             "added": [region_shape(part, shape) | {"name": class_name(part.category, names)} for part in added],

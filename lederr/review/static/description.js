@@ -1,12 +1,13 @@
 // The words around a finding's two pictures.
 
 import { $, $$, count, element, keyButton, percent, spaced } from "./dom.js";
-import { IS_MAP, keepsLabel, namesOf } from "./sides.js";
+import { HAS_PLACES, IS_MAP, keepsLabel, namesOf } from "./sides.js";
 import { MODES, given, nameOf, question, verdictName } from "./wording.js";
 
 const LIKELY_CLASSES_LISTED = 3;
 
-/** `shown` has the `card`, its `sides` as they are drawn, the `mode` of asking, the `draft` and the stored `mark`. */
+/** `shown` has the `card`, its `sides` as they are drawn, the `mode` of asking, the `draft` and the stored `mark`.
+ * It also has the `others` labels, and whether their file `holdsOne` class for each image. */
 export function describe(shown, imageProblem) {
   const { card, sides, mode, draft, mark } = shown;
   const [asked, reason] = heading(shown);
@@ -41,7 +42,7 @@ function fill(parent, children) {
 const isKept = ({ card, sides, draft }) => Boolean(draft.edit) && !card.blind && keepsLabel(...sides);
 
 function heading(shown) {
-  const { card, sides, mode, draft } = shown;
+  const { card, sides, mode, draft, others, holdsOne } = shown;
   if (card.blind)
     return [["Which side is correct?"], "One is the label as given and one a suggestion, in random order."];
   if (isKept(shown)) {
@@ -50,7 +51,7 @@ function heading(shown) {
   }
   if (mode === MODES.label && !draft.edit) {
     const asked = ["Is the label ", given(nameOf(sides[0])), " wrong?"];
-    return [asked, "Drawn at random, to estimate the error rate. Judge its class and its place."];
+    return [asked, `Drawn at random, to estimate the error rate.${HAS_PLACES ? " Judge its class and its place." : ""}`];
   }
   const sentences = [
     mode === MODES.label
@@ -62,6 +63,11 @@ function heading(shown) {
       !sides[1].isOwn &&
       mode !== MODES.label &&
       "There is no outline for it: give it one, or it is added as a box.",
+    !HAS_PLACES && others.some(({ name }) => name === sides[1].name) && "The image has that class, and gets it only once.",
+    holdsOne &&
+      card.kind === "missing" &&
+      others.length &&
+      "The array holds one label a row, so the fix is written only if the row's own label is removed.",
     IS_MAP && draft.edit?.box && "Only pixels inside your box will change.",
     sides[1].added.length < card.sides[1].added.length &&
       `A part inside your ${sides[1].isOwn ? "outline" : "box"} is not added.`,
@@ -77,7 +83,7 @@ function showFacts({ card, sides, mode, draft }, imageProblem) {
     Kind: mode !== MODES.label && card.kind && spaced(card.kind),
     Pattern: card.pattern && spaced(String(card.pattern)),
     Score: card.score?.toFixed(2),
-    Likely: likely?.join("\n"),
+    Likely: HAS_PLACES && likely?.join("\n"),
     Writes: writes && writes.join("\n"),
     Image: card.image.name,
     Link: element("a", { href: `/?${new URLSearchParams({ finding: card.key })}` }, card.key),

@@ -3,8 +3,9 @@
 import { examples } from "./api.js";
 import { element } from "./dom.js";
 import { NEUTRAL, thumbnail } from "./painter.js";
+import { HAS_PLACES } from "./sides.js";
 
-const SHOWN = 5;
+const SHOWN = HAS_PLACES ? 5 : 6; // as in views.css
 const CONTEXT = 1.3;
 
 const latest = new WeakMap(); // strip -> its latest request
@@ -31,8 +32,9 @@ export async function showExamples(strip, name, judgedImage, further) {
     const frames = chosen.map(({ image }) => element("div", { class: "example", title: image.name }, canvas()));
     strip.replaceChildren(element("p", {}, `${heading} ${name}`), ...frames);
     chosen.forEach(async (example, index) => {
-      const painter = await thumbnail(frames[index].firstChild, example.image, example.box, CONTEXT);
-      painter.outline(example, NEUTRAL, { width: 1.25 });
+      const box = HAS_PLACES ? example.box : null;
+      const painter = await thumbnail(frames[index].firstChild, example.image, box, CONTEXT);
+      if (HAS_PLACES) painter.outline(example, NEUTRAL, { width: 1.25 });
     });
   }
 }

@@ -3,7 +3,8 @@
 import { picture } from "./api.js";
 import { clamp } from "./camera.js";
 import { $, $$, count, showView } from "./dom.js";
-import { nameDrawing } from "./picker.js";
+import { addClass, nameDrawing } from "./picker.js";
+import { HAS_PLACES } from "./sides.js";
 import { TileView } from "./tiles.js";
 import { WholePicture } from "./whole.js";
 
@@ -12,6 +13,7 @@ const MOST_SHOWN = 120; // the rest of a crowded image follows as the next one d
 const STEPS = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -COLUMNS, ArrowDown: COLUMNS };
 
 export class ImageView extends TileView {
+  dialogKeys = HAS_PLACES ? [] : ["d"];
   isNumbered = true;
   #trail = []; // the keys of each image that was left, for going back
   #picture = new WholePicture({
@@ -30,6 +32,7 @@ export class ImageView extends TileView {
       ...super.actions,
       ...Object.fromEntries(moves),
       ...this.#picture.tools.actions,
+      ...(!HAS_PLACES && { d: () => addClass(this.work, this.cards[this.cursor], (edit) => this.#add(edit)) }),
       PageDown: () => this.#goOn(),
       PageUp: () => this.#goBack(),
     };

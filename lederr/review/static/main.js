@@ -10,12 +10,14 @@ import { PatternsView } from "./patterns.js";
 import { showForecast, showProgress } from "./progress.js";
 import { askName, whoReviews } from "./reviewer.js";
 import { Session, isDrawn } from "./session.js";
+import { HAS_PLACES } from "./sides.js";
 import { SingleView } from "./single.js";
 import { Work } from "./work.js";
 
 const MOVE = /^(Arrow|Page)/;
 const STEERING = new Set(["z", "g", "i", "p", "o", "l", "w", "[", "]"]);
 
+document.body.classList.toggle("whole-images", !HAS_PLACES);
 const address = new URL(location);
 const session = new Session(await whoReviews(address));
 const work = new Work(refresh);

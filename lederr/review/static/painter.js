@@ -60,6 +60,7 @@ export class Painter {
   pixels({ bitmap, window }) {
     const { image } = this.camera;
     const [left, top, right, bottom] = this.onCanvas(window ?? [0, 0, image.width, image.height]);
+    this.hasPixels = Boolean(bitmap);
     this.pen.fillStyle = "#33373f";
     this.pen.imageSmoothingQuality = "medium";
     if (bitmap) this.pen.drawImage(bitmap, left, top, right - left, bottom - top);

@@ -19,6 +19,12 @@ export function nameDrawing(work, event, add) {
   });
 }
 
+/** Asks for a class that a whole image lacks, and has `add(edit)` store it. */
+export const addClass = (work, card, add) =>
+  pickClass(likelyClasses(card), (name, event) => work.aim(event, () => add({ class: name })));
+
+export const likelyClasses = (card) => (card.candidates ?? []).map(([name]) => name);
+
 /** Calls `onChoice(name, event)`, unless the reviewer closes the list. `likely` classes come first. */
 export function pickClass(likely, onChoice) {
   const dialog = $("#picker");

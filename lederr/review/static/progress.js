@@ -3,6 +3,7 @@
 import { overview } from "./api.js";
 import { $, $$, count, percent } from "./dom.js";
 import { isDrawn } from "./session.js";
+import { HAS_PLACES } from "./sides.js";
 
 const TREND_POINTS = 120;
 const TREND_HEIGHT = 30;
@@ -36,7 +37,8 @@ function showUndo({ canUndo, undone }) {
 
 function stepName(step) {
   if (step.length > 1) return `${count(step.length)} verdicts`;
-  return isDrawn(step[0].key) && !step[0].verdict ? "an object that you drew" : "one verdict";
+  if (!isDrawn(step[0].key) || step[0].verdict) return "one verdict";
+  return HAS_PLACES ? "an object that you drew" : "a class that you added";
 }
 
 export function showForecast({ order: { forecast }, marks }) {

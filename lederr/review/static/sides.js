@@ -8,6 +8,7 @@ import { areaOf, union } from "./camera.js";
 
 export const HAS_POLYGONS = overview.task === "instances";
 export const IS_MAP = overview.task === "semantic";
+export const HAS_PLACES = overview.task !== "classes"; // otherwise every box is the frame, and says nothing
 const TAKEN_IN = 0.7; // of a part's box; as in fixes/edits.py
 const BOX_TOLERANCE = 0.02; // as there
 const PROBE = 128; // the side of the canvas on which paint is looked for

@@ -1,12 +1,13 @@
 // One finding at a time.
 
-import { picture, surroundings } from "./api.js";
+import { labelsRead, picture, surroundings } from "./api.js";
 import { describe } from "./description.js";
 import { $, $$, count, keyButton, showView } from "./dom.js";
 import { Draft } from "./draft.js";
 import { showExamples } from "./examples.js";
-import { nameDrawing, pickClass } from "./picker.js";
-import { HAS_POLYGONS, IS_MAP, difference, editOf, editToSend, edited, sameBox } from "./sides.js";
+import { addClass, likelyClasses, nameDrawing, pickClass } from "./picker.js";
+import { Portrait } from "./portrait.js";
+import { HAS_PLACES, HAS_POLYGONS, IS_MAP, difference, editOf, editToSend, edited, sameBox } from "./sides.js";
 import { Stage } from "./stage.js";
 import { CAUSES, MODES } from "./wording.js";
 
@@ -21,7 +22,7 @@ const TOOLS = [
 const ignore = () => {}; // a prefetch that fails is tried again when it is needed
 
 export class SingleView {
-  dialogKeys = ["c"];
+  dialogKeys = HAS_PLACES ? ["c"] : ["c", "d"];
   position = 0;
   card = null; // none past the end of the queue
   #draft = null;
@@ -31,7 +32,8 @@ export class SingleView {
   #cause = null;
   #fixHidden = false;
   #examplesTimer = null;
-  #stage = new Stage({
+  #holdsOne = false; // whether the labels' file has no room for a second class
+  #stage = new (HAS_PLACES ? Stage : Portrait)({
     onBox: (box, gesture) => this.#edit({ box }, gesture),
     onOutline: (outline, gesture) => this.#edit({ outline }, gesture),
     onStroke: (stroke, event) => this.work.finish(event, () => this.#brush(stroke)),
@@ -41,6 +43,7 @@ export class SingleView {
   constructor(session, work) {
     Object.assign(this, { session, work });
     $("#causes").append(...CAUSES.map(([, text], index) => keyButton(`${index + 1}`, text)));
+    if (!HAS_PLACES) labelsRead().then(({ holds_one: holdsOne }) => this.#noteRoom(holdsOne), ignore);
   }
 
   get subject() {
@@ -57,18 +60,20 @@ export class SingleView {
       ...Object.fromEntries(this.#mode.verdicts.map(([verdict, key]) => [key, () => this.#judge(verdict)])),
       ...Object.fromEntries(CAUSES.map(([cause], index) => [index + 1, () => this.#tag(cause)])),
       c: () =>
-        pickClass(
-          (this.card.candidates ?? []).map(([name]) => name),
-          (name, event) => this.work.aim(event, () => this.card && this.#edit({ name })),
+        pickClass(likelyClasses(this.card), (name, event) =>
+          this.work.aim(event, () => this.card && this.#edit({ name })),
         ),
       Escape: () => this.#redraft(() => this.#draft.discard()),
       ...(this.#isMoved && { s: () => this.#edit({ box: this.card.sides[0].box, outline: null }) }),
       ...tools.actions,
       ...(this.#isEditLatest && { z: () => this.#redraft(() => this.#draft.undo()) }),
       ...(tools.actions.v && { v: () => this.#togglePoints() }),
-      o: () => this.#toggle("outlines"),
-      l: () => this.#toggle("others"),
-      w: () => this.#toggle("whole"),
+      ...(HAS_PLACES && {
+        o: () => this.#toggle("outlines"),
+        l: () => this.#toggle("others"),
+        w: () => this.#toggle("whole"),
+      }),
+      ...(!HAS_PLACES && !this.card.blind && { d: () => addClass(this.work, this.card, (edit) => this.#add(edit)) }),
     };
   }
 
@@ -76,6 +81,8 @@ export class SingleView {
     const key = this.session.keys[position];
     const card = key === undefined ? null : await this.session.card(key);
     const pixels = card && (await picture(card.image));
+    // A whole image's other labels are part of the question, so they come with it.
+    const others = card && !HAS_PLACES ? await surroundings(key).catch(() => []) : [];
     if (this.card && !this.#draft.isSaved)
       this.#unsaved.set(this.card.key, { draft: this.#draft, state: this.#shownState });
     Object.assign(this, { position, card });
@@ -84,7 +91,9 @@ export class SingleView {
 
     this.session.seen.add(key);
     this.#takeUpVerdict();
-    const scene = { image: card.image, pixels, sides: this.#sides, others: [], drawn: this.#drawn, blind: card.blind };
+    const { image, blind } = card;
+    const scene = { card, image, pixels, sides: this.#sides, others, drawn: this.#drawn, blind };
+    $("#single").classList.toggle("no-pixels", !HAS_PLACES && !pixels.bitmap);
     this.#describe(scene);
     this.#stage.open(scene);
     $("#single").dataset.key = key;
@@ -213,9 +222,15 @@ export class SingleView {
     else this.#stage.draw();
   }
 
-  #describe({ pixels } = this.#stage.scene) {
+  #noteRoom(holdsOne) {
+    this.#holdsOne = holdsOne;
+    if (this.card) this.#describe();
+  }
+
+  #describe({ pixels, others } = this.#stage.scene) {
     const { card, session } = this;
-    describe({ card, sides: this.#sides, mode: this.#mode, draft: this.#draft, mark: this.#mark }, pixels.problem);
+    const shown = { card, sides: this.#sides, mode: this.#mode, draft: this.#draft, mark: this.#mark };
+    describe({ ...shown, others, holdsOne: this.#holdsOne }, pixels.problem);
     $("#position").textContent = `${count(this.position + 1)} of ${count(session.keys.length)}`;
     $("#undo").disabled = !this.#isEditLatest && (!session.canUndo || Boolean(this.#stage.tools.name));
     for (const [overlay, on] of Object.entries(this.#stage.shown))

@@ -2,7 +2,8 @@
 
 import { surroundings } from "./api.js";
 import { FIX, GIVEN, thumbnail } from "./painter.js";
-import { IS_MAP, editOf, edited, extentOf, namesOf } from "./sides.js";
+import { HAS_PLACES, IS_MAP, editOf, edited, extentOf, namesOf } from "./sides.js";
+import { Tags } from "./tags.js";
 
 const CONTEXT = 1.6;
 
@@ -22,7 +23,8 @@ export function outlineFinding(painter, kind, [before, after], width = 2) {
 }
 
 export async function paintFinding(canvas, { key, image, kind }, sides) {
-  const painter = await thumbnail(canvas, image, extentOf(sides), CONTEXT);
+  const painter = await thumbnail(canvas, image, HAS_PLACES ? extentOf(sides) : null, CONTEXT);
+  if (!HAS_PLACES) return painter.hasPixels || new Tags(painter, []).remark(`Image ${image.name}`);
   outlineFinding(painter, kind, sides);
   if (IS_MAP) return;
   // A label is missing, or one too many, only in the light of its neighbours.

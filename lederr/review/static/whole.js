@@ -5,12 +5,17 @@ import { Camera, areaOf } from "./camera.js";
 import { $ } from "./dom.js";
 import { fetchDetail, makeMovable } from "./lens.js";
 import { FIX, GIVEN, NEUTRAL, Painter } from "./painter.js";
-import { IS_MAP, extentOf } from "./sides.js";
+import { HAS_PLACES, IS_MAP, extentOf } from "./sides.js";
 import { Tags } from "./tags.js";
 import { outlineFinding } from "./thumbnails.js";
 import { Toolbox } from "./toolbox.js";
 
 const LONGEST_CLICK = 4; // canvas pixels; a longer move pans
+
+function showClasses(labels, added) {
+  const names = [...labels.map(({ name }) => name), ...added.map(({ name }) => `${name} (added)`)];
+  $("#grid .hint").textContent = `Labels: ${names.join(", ") || "none"}`;
+}
 
 export class WholePicture {
   scene = null;
@@ -21,7 +26,7 @@ export class WholePicture {
   /** `listeners` has `onClick(key, event)`, and `onDrawn` for the `Toolbox`. */
   constructor(listeners) {
     this.tools = new Toolbox(this.#canvas, this, listeners);
-    this.tools.offer(["draw"]);
+    this.tools.offer(HAS_PLACES ? ["draw"] : []);
     let pressed = null;
     const isTaken = (event) => {
       pressed = this.tools.name ? null : event;
@@ -29,7 +34,7 @@ export class WholePicture {
     };
     makeMovable(this.#canvas, (move) => this.#steer(move), isTaken);
     this.#canvas.addEventListener("click", (event) => {
-      if (!pressed || Math.hypot(event.x - pressed.x, event.y - pressed.y) > LONGEST_CLICK) return;
+      if (!HAS_PLACES || !pressed || Math.hypot(event.x - pressed.x, event.y - pressed.y) > LONGEST_CLICK) return;
       const key = this.#findingAt(event.offsetX, event.offsetY);
       if (key) listeners.onClick(key, event);
     });
@@ -62,6 +67,7 @@ export class WholePicture {
     painter.pixels(pixels);
     if (pixels.problem) tags.remark("The image is not available");
     if (detail?.bitmap) painter.pixels(detail);
+    if (!HAS_PLACES) return showClasses(labels, drawn);
     if (IS_MAP) painter.tints([...labels, ...drawn], []);
     else painter.others(labels);
     for (const shape of drawn) painter.outline(shape, FIX, { width: 1.5 });

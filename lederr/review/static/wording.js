@@ -1,7 +1,7 @@
 // What the page says about a finding.
 
 import { element } from "./dom.js";
-import { IS_MAP, boxOf, isMove, namesOf, sameBox } from "./sides.js";
+import { HAS_PLACES, IS_MAP, boxOf, isMove, namesOf, sameBox } from "./sides.js";
 
 export const given = (name) => element("span", { class: "given" }, name);
 export const fix = (name) => element("span", { class: "fix" }, name);
@@ -10,6 +10,7 @@ const NAMES_LISTED = 3;
 const listed = new Intl.ListFormat("en-GB");
 
 export function nameOf(side) {
+  if (side.name === null && side.without) return `not ${side.without}`;
   if (side.name === null && !side.paint.length) return IS_MAP ? "no object" : "no label";
   const names = namesOf(side).map((name) => name ?? "void");
   const more = names.length - NAMES_LISTED;
@@ -32,7 +33,7 @@ export function change(kind, [before, after]) {
 
 export function question(kind, [before, after], isEdited) {
   const [from, to] = [given(nameOf(before)), fix(nameOf(after))];
-  if (kind === "missing") return ["Add a label for this ", to, "?"];
+  if (kind === "missing") return HAS_PLACES ? ["Add a label for this ", to, "?"] : ["Add the class ", to, " to this image?"];
   const isRenamed = !keepsClass(before, after);
   if (after.added.length) return ["Split this ", from, " into ", parts(after), ...(isRenamed ? [" of ", to] : []), "?"];
   if (!isRenamed) return [after.isOwn ? "Reshape the label of this " : "Move the label of this ", from, "?"];
@@ -75,7 +76,7 @@ export const CAUSES = [
 ];
 
 export function verdictName(mark, blind = false) {
-  if (mark.drawn) return "Drawn";
+  if (mark.drawn) return HAS_PLACES ? "Drawn" : "Added";
   if (mark.edit) return "Edited";
   const names = blind ? { accept: "Right", reject: "Left" } : { accept: "Accepted", reject: "Rejected" };
   const name = names[mark.verdict] ?? OTHER_VERDICTS.find(([verdict]) => verdict === mark.verdict)[2];
