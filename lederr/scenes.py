@@ -21,6 +21,7 @@ STUFF = ("sky", "grass")
 THINGS = ("ball", "crate", "cone", "star")
 _COLOURS = np.array([(214, 72, 66), (176, 124, 72), (242, 140, 44), (250, 214, 74)])
 _CORNERS = (24, 4, 3, 10)
+_CLOSE_UP = 96  # pixels across
 
 _Object = tuple[int, Crop, float]  # thing, visible pixels, confidence
 
@@ -35,6 +36,8 @@ class Scenes:
 
 def write_scenes(folder: Path, task: Task, count: int, seed: int) -> Scenes:
     """Write `count` scenes: as COCO files for boxes and instances, as label and probability maps for `semantic`."""
+    if task == Task.CLASSES:
+        return _write_single_shapes(folder, count, seed)
     scenes = Scenes(folder / "labels.json", folder / "images", folder / "predictions.json", None)
     if task == Task.SEMANTIC:
         scenes = Scenes(folder / "labels", folder / "images", folder / "predictions", folder / "classes.txt")
@@ -66,14 +69,32 @@ def write_scenes(folder: Path, task: Task, count: int, seed: int) -> Scenes:
     return scenes
 
 
-def _draw_scene(rng: Generator) -> tuple[NDArray[np.uint8], NDArray[np.uint8], list[_Object]]:
-    """The (H, W, 3) picture, its (H, W) stuff, and its objects."""
+def _write_single_shapes(folder: Path, count: int, seed: int) -> Scenes:
+    """A table of close-ups, and an array of probabilities."""
+    scenes = Scenes(folder / "labels.csv", folder / "images", folder / "probabilities.npy", None)
+    scenes.images.mkdir(parents=True, exist_ok=True)
+    rows, scores = ["image,label"], []
+    for number in range(1, count + 1):
+        rng, name = generator("scene", seed, number), f"scene_{number:04}.jpg"
+        pixels, _, [(thing, crop, _)] = _draw_scene(rng, count=1)
+        middle = np.add(crop.box[:2], crop.box[2:]) // 2
+        left, top = np.clip(middle - _CLOSE_UP // 2, 0, np.subtract(SHAPE[::-1], _CLOSE_UP)).astype(int)
+        Image.fromarray(pixels[top : top + _CLOSE_UP, left : left + _CLOSE_UP]).save(scenes.images / name, quality=92)
+        rows.append(f"{name},{THINGS[thing]}")
+        scores.append(np.exp(rng.normal([4 * (one == THINGS[thing]) for one in sorted(THINGS)], 1.2)))
+    write_text(scenes.labels, "\n".join(rows) + "\n")
+    np.save(scenes.predictions, np.divide(scores, np.sum(scores, 1, keepdims=True)))
+    return scenes
+
+
+def _draw_scene(rng: Generator, count: int = 0) -> tuple[NDArray[np.uint8], NDArray[np.uint8], list[_Object]]:
+    """The (H, W, 3) picture, its (H, W) stuff, and its objects: `count`, or else a few."""
     ys, xs = np.mgrid[:HEIGHT, :WIDTH].astype(np.float32)
     horizon = rng.uniform(60, 110) + 10 * np.sin(xs / rng.uniform(40, 90) + rng.uniform(0, 6))
     ground = (ys > horizon).astype(np.uint8)
     pixels = np.array([(128, 178, 226), (84, 138, 82)], np.float32)[ground] * (0.85 + 0.35 * ys / HEIGHT)[..., None]
     owner = np.full(SHAPE, -1)
-    things = rng.integers(len(THINGS), size=rng.integers(4, 9)).tolist()
+    things = rng.integers(len(THINGS), size=count or rng.integers(4, 9)).tolist()
     for index, thing in enumerate(things):
         crop = _draw_shape(thing, rng)
         light = np.linspace(1.12, 0.78, len(crop.mask))[:, None, None] * (_COLOURS[thing] + rng.normal(0, 12, 3))

@@ -5,3 +5,4 @@ min_verdicts: 10  # a figure that rests on fewer is withheld
 threshold: 0.5  # the score from which a finding counts for the detector's precision and F2
 next_reviews: 100  # how far to look ahead
 confident_images: 5000  # confident learning looks at this many images, picked at random
+confident_whole_images: 50000  # or this many, where the labels are of whole images

@@ -24,6 +24,7 @@ _LABEL_FIELDS = ("labels", "findings", "suggestions")
 
 
 def fiftyone_dataset(audit: Audit, name: str | None, top: int | None, images: Path | None) -> Any:
+    audit.task.require_places(audit.path, "`to_fiftyone`")
     if find_spec("fiftyone") is None:
         raise InputError("Audit.to_fiftyone", "needs FiftyOne. Run: pip install fiftyone")
     import fiftyone as fo

@@ -22,6 +22,7 @@ from lederr.reports.card import Contents, Leaks, Split, refuse_edited_card, writ
 from lederr.structures import Dataset, Entry, ImageInfo
 from lederr.structures.boxes import areas, box_array
 from lederr.structures.masks import mask_area, rle_of
+from lederr.structures.whole import has_one_label_each
 from lederr.support.errors import InputError
 from lederr.support.progress import say
 from lederr.support.workers import Workers
@@ -89,10 +90,10 @@ class CardSettings:
 def _describe_split(name: str, audit: Audit, dataset: Dataset, figures: dict[str, Any], workers: Workers) -> Split:
     sizes: dict[str, Counter[int]] = defaultdict(Counter)
     images: Counter[str] = Counter()
-    empty = 0
+    counts: list[int] = []
     measure = partial(_measure, audit.options.min_area)
     for labels in workers.each_readable(measure, dataset.entries, "Counting labels", _BATCH):
-        empty += not labels
+        counts.append(len({category for category, _ in labels}))
         images.update({dataset.classes.names[category] for category, _ in labels})
         for category, size in labels:
             sizes[dataset.classes.names[category]][size] += 1
@@ -100,7 +101,10 @@ def _describe_split(name: str, audit: Audit, dataset: Dataset, figures: dict[str
     frames = Counter((entry.image.width, entry.image.height) for entry in dataset.entries)
     changes = audit.latest_changes() or {}
     errata = changes if changes.get("labels", {}).get("sha256") == audit.inputs.labels_sha256 else None
-    return Split(name, audit.summary, Contents(frames, empty, classes), figures, errata)
+    first_two = np.greater.outer(counts, range(2)).astype(float)
+    has_several = not dataset.task.has_places and not has_one_label_each(first_two)
+    contents = Contents(frames, counts.count(0), classes, dataset.task.has_places, has_several)
+    return Split(name, audit.summary, contents, figures, errata)
 
 
 def _measure(min_area: int, entry: Entry) -> list[tuple[int, int]]:

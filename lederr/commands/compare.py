@@ -13,6 +13,7 @@ from lederr.config import load_config
 from lederr.evaluation.comparison import CompareSettings, run_compare, with_classes_of
 from lederr.fixes.output import log_path
 from lederr.formats import read_labels, read_predictions
+from lederr.formats.whole.given import with_implied_task, with_scored_classes
 from lederr.support.errors import InputError
 from lederr.support.files import content_hash, read_json_object, refuse_overlap
 from lederr.support.workers import Workers
@@ -48,8 +49,9 @@ def compare(
             raise InputError(Path(plot), f"a plot's name ends in one of {', '.join(_PLOT_SUFFIXES)}")
     config = load_config(overrides)
     options, settings = data_options(config, task, classes, ignore, only), config.section("compare", CompareSettings)
+    options = with_implied_task(options, original, paths[0])
     after = read_labels(Path(corrected), options)
-    before = with_classes_of(read_labels(Path(original), options), after)
+    before = with_scored_classes(with_classes_of(read_labels(Path(original), options), after), paths, options)
     references = _served_as_reference(paths, Path(corrected), optional_path(audit))
 
     # As pycocotools has it: boxes stay as they are, and a model that skipped an image has missed its objects.

@@ -80,8 +80,9 @@ def make_draft(
             yield sheet
 
     draft = Draft(auditor.scribe, listed, sheets())
+    noun = "object" if dataset.task.has_places else "label"
     notices = [
-        f"Not reported as missing: {counted(withheld[why], 'object')} {why}." for why in _FALSE_MISSES if withheld[why]
+        f"Not reported as missing: {counted(withheld[why], noun)} {why}." for why in _FALSE_MISSES if withheld[why]
     ]
     return draft, faults, notices
 

@@ -17,6 +17,7 @@ from lederr.estimates.strata import ReviewSample
 from lederr.estimates.unverified import confident_estimate
 from lederr.fixes.standing import with_context
 from lederr.formats import read_predictions
+from lederr.structures import Task
 from lederr.structures.verdict import with_a_look
 from lederr.support.errors import InputError
 from lederr.support.workers import Workers
@@ -56,7 +57,8 @@ def verified_figures(audit: Audit, log: VerdictLog, agree: int | None) -> Figure
     notices = log.notices + _notices(audit, sample, figures)
     if unseen := len(votes) - len(looked):
         notices.append(f"{unseen} findings were judged only in bulk, and count as not reviewed.")
-    return {"format_version": FORMAT_VERSION, **figures, "notices": notices}
+    told = {"task": Task.CLASSES.value} if audit.summary.get("task") == Task.CLASSES else {}
+    return {"format_version": FORMAT_VERSION, **told, **figures, "notices": notices}
 
 
 def _draw(audit: Audit, count: int, settings: EstimateSettings, seed: int, workers: Workers) -> None:
@@ -82,7 +84,8 @@ def _unverified(audit: Audit, settings: EstimateSettings, seed: int, workers: Wo
     references = [
         read_predictions(path, dataset, options, strict=False, trusted=path in saved) for path in given + saved
     ]
-    return confident_estimate(dataset, references, options.min_area, settings.confident_images, seed, workers)
+    most = settings.confident_images if dataset.task.has_places else settings.confident_whole_images
+    return confident_estimate(dataset, references, options.min_area, most, seed, workers)
 
 
 def _notices(audit: Audit, sample: ReviewSample | None, figures: Figures) -> list[str]:

@@ -34,6 +34,7 @@ def export(
         raise InputError("--to", f"must be {' or '.join(TOOLS)}, not {to!r}")
     refuse_under_one("--top", top)
     audit, target, given_images = Audit(folder), Path(out).resolve(), images_option(optional_path(images))
+    audit.task.require_places(audit.path, "`lederr export`")
     refuse_overlap(target, audit.inputs.labels, given_images or audit.inputs.images, *audit.own_paths)
     if target.exists() and (not target.is_dir() or any(target.iterdir())):
         raise InputError(Path(out), "exists and is not an empty folder; choose another --out")

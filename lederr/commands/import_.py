@@ -25,6 +25,7 @@ def import_(
     """
     if reviewer is not None and not reviewer.strip():
         raise InputError("--reviewer", f"must be a name, not {reviewer!r}")
+    Audit(folder).task.require_places(Path(folder), "`lederr import`")
     with sole_writer(Audit(folder).path), opened_export(Path(export)) as (tool, file):
         audit, reviewer = Audit(folder), (reviewer or tool.name).strip()
         recorder = Recorder(audit, log := audit.log(), reviewer)

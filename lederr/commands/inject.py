@@ -1,6 +1,6 @@
 """`lederr.inject`."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,15 +12,18 @@ from lederr.audits.writing import Provenance, begin_writing, open_for_writing, w
 from lederr.commands.options import Names, PathName, data_options, optional_path
 from lederr.commands.report import Report, report_of
 from lederr.config import load_config
-from lederr.formats import is_exclusive, output_in, read_labels, write_labels
+from lederr.formats import is_exclusive, names_after, output_in, read_labels, write_labels
 from lederr.formats.faults import counted
 from lederr.formats.options import DataOptions
+from lederr.formats.reading import Changes
 from lederr.noise import NoiseSettings, learn_priors
 from lederr.noise import inject as inject_errors
 from lederr.noise.apart import kept_apart
-from lederr.structures import Classes, Dataset, Entry, Finding, Layer, Predictions, Region, Task
+from lederr.noise.whole import with_flips_only
+from lederr.structures import Classes, Dataset, Entry, Finding, Layer, Predictions, Region, Sample, Task
 from lederr.structures.boxes import box_array
 from lederr.structures.dataset import load_readable
+from lederr.structures.whole import class_scores, has_one_label_each
 from lederr.support.files import refuse_overlap
 from lederr.support.progress import track
 from lederr.support.seeds import stable_hash
@@ -54,9 +57,19 @@ def inject(
     earlier = open_for_writing(out, "inject")
     refuse_overlap(labels, earlier.noisy_labels_path)
     dataset = read_labels(labels, options, image_folder)
+    if not dataset.task.has_places and _has_one_label_each(dataset):
+        noise = with_flips_only(noise)
     provenance = Provenance("inject", "none", seed, {"data": options, "noise": noise, "copy": copy}, image_folder)
     top = config.section("report", ReportSettings).top
     return report_of(_run(dataset, earlier, noise, options, provenance, copy, top))
+
+
+def _some_samples(dataset: Dataset) -> Iterable[Sample]:
+    return load_readable(sorted(dataset.entries, key=lambda entry: stable_hash(entry.image.stem))[:_IMAGES_FOR_PRIORS])
+
+
+def _has_one_label_each(dataset: Dataset) -> bool:
+    return has_one_label_each(class_scores([one.labels for one in _some_samples(dataset)], len(dataset.classes)))
 
 
 def _run(
@@ -68,10 +81,7 @@ def _run(
     copy: int,
     top: int,
 ) -> Audit:
-    priors = None
-    if noise.realistic:
-        chosen = sorted(dataset.entries, key=lambda entry: stable_hash(entry.image.stem))[:_IMAGES_FOR_PRIORS]
-        priors = learn_priors(load_readable(chosen), dataset.classes)
+    priors = learn_priors(_some_samples(dataset), dataset.classes) if noise.realistic else None
     errors: dict[int, list[Finding]] = {}
     faults, notices = list(dataset.faults), list(dataset.notices)
     exclusive, taken_back = dataset.task is Task.INSTANCES and is_exclusive(dataset), 0
@@ -90,7 +100,9 @@ def _run(
                     yield entry, labels
 
     begin_writing(earlier.path, provenance.command)
-    written = write_labels(dataset, corrupted(), output_in(dataset, earlier.noisy_labels_path), disguise=True)
+    changes: Changes = corrupted()
+    renamed = {} if dataset.task.has_places else names_after(dataset, changes := list(changes))
+    written = write_labels(dataset, changes, output_in(dataset, earlier.noisy_labels_path), disguise=True)
     if taken_back:
         notices.append(
             f"Left out {counted(taken_back, 'error')} that would have covered other labels: "
@@ -102,24 +114,22 @@ def _run(
         written, replace(options, task=dataset.task), provenance.images, [one.image for one in dataset.entries]
     )
     classes = noisy.classes.extended(dataset.classes.names)
-    entries = {_name(entry): entry for entry in noisy.entries}
-    entries_in_order = [entries[_name(entry)] for entry in dataset.entries]
-    findings = [
-        _as_written(errors[index], entry, dataset, classes) if index in errors else []
-        for index, entry in enumerate(entries_in_order)
-    ]
-    noisy = replace(noisy, entries=entries_in_order, classes=classes, faults=faults, notices=notices)
-    return write_audit(earlier.path, _beside_clean_labels(noisy, dataset), findings, provenance, top)
+    pairs = _paired(dataset, noisy, renamed)
+    findings = [_as_written(errors[at], entry, dataset, classes) if at in errors else [] for at, entry in pairs]
+    noisy = replace(noisy, entries=[entry for _, entry in pairs], classes=classes, faults=faults, notices=notices)
+    # The report pictures the clean labels where an audit pictures the prediction.
+    layers = [dataset.entries[at].labels for at, _ in pairs]
+    noisy = noisy.with_predictions(Predictions("the clean labels", layers, dataset.classes.things, True))
+    return write_audit(earlier.path, noisy, findings, provenance, top)
 
 
-def _name(entry: Entry) -> tuple[str, int | str | None]:
-    return entry.image.stem, entry.image.id
-
-
-def _beside_clean_labels(noisy: Dataset, clean: Dataset) -> Dataset:
-    """The report pictures the clean labels where an audit pictures the prediction."""
-    layers = [entry.labels for entry in clean.entries]
-    return noisy.with_predictions(Predictions("the clean labels", layers, clean.classes.things, True))
+def _paired(clean: Dataset, noisy: Dataset, renamed: Mapping[str, str | None]) -> list[tuple[int, Entry]]:
+    """Each clean entry's position, with its noisy one. Whole images come in the order that they are read in now."""
+    if clean.task.has_places:
+        entries = {(entry.image.stem, entry.image.id): entry for entry in noisy.entries}
+        return [(at, entries[entry.image.stem, entry.image.id]) for at, entry in enumerate(clean.entries)]
+    positions = {renamed.get(entry.image.name, entry.image.name): at for at, entry in enumerate(clean.entries)}
+    return [(positions[entry.image.name], entry) for entry in noisy.entries if entry.image.name in positions]
 
 
 def _as_written(findings: Sequence[Finding], entry: Entry, clean: Dataset, classes: Classes) -> list[Finding]:

@@ -32,6 +32,8 @@ def train(out: PathName | None = None, *, seed: int | None = None, overrides: Se
 
     config = _compose(overrides, None if out is None else Path(out), seed)
     job, recipe = config.section("", TrainJob), config.section("", Recipe)
+    if job.data.task:
+        job.data.task.require_places("setting data.task", "`lederr train`")
     if job.download_only:
         download.download_models(job, recipe)
         return {}

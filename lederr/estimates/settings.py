@@ -20,3 +20,4 @@ class EstimateSettings:
     threshold: Annotated[float, Meta(ge=0, le=1)]
     next_reviews: Count
     confident_images: Count
+    confident_whole_images: Count

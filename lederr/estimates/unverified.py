@@ -13,10 +13,11 @@ from lederr.structures import VOID, Dataset, Entry, Layer, Predictions, Stored
 from lederr.structures.boxes import box_array
 from lederr.structures.maps import resized_plane
 from lederr.structures.overlap import box_pairs
+from lederr.structures.whole import class_scores
 from lederr.support.seeds import generator
 from lederr.support.workers import Workers
 
-_BATCH = 16
+_BATCH, _WHOLE_BATCH = 16, 256
 _SAME_OBJECT = 0.5  # IoU
 _MOST_CLASSES_LISTED = 1500  # the matrix is written out in full, and grows with their square
 
@@ -32,7 +33,10 @@ def confident_estimate(
     ]
     picked = [items[index] for index in np.sort(generator("confident", seed).permutation(len(items))[:most_images])]
     count = len(dataset.classes)
-    images = workers.each_readable(partial(_beliefs, count, min_area), picked, "Confident learning", _BATCH)
+    if dataset.task.has_places:
+        images = workers.each_readable(partial(_beliefs, count, min_area), picked, "Confident learning", _BATCH)
+    else:
+        images = list(workers.map(partial(_whole_beliefs, count), picked, "Confident learning", _WHOLE_BATCH))
     if not images:
         return None
     given = np.concatenate([classes for classes, _ in images])
@@ -69,6 +73,14 @@ def _beliefs(count: int, min_area: int, item: tuple[Entry, list[Stored]]) -> tup
     beliefs = sum(others, first)
     beliefs.data /= len(layers)
     return np.array(labels.categories, np.intp), beliefs
+
+
+def _whole_beliefs(count: int, items: Sequence[tuple[Entry, list[Stored]]]) -> tuple[Indices, sparse.csr_array]:
+    """The same for all the labels of some whole images. An image's other labels do not speak against one."""
+    is_given = class_scores([entry.labels.load() for entry, _ in items], count) > 0
+    scores = np.array([class_scores([one.load() for one in layers], count).mean(0) for _, layers in items])
+    rows, given = np.nonzero(is_given)
+    return given, sparse.csr_array(scores[rows] * (~is_given[rows] | (np.arange(count) == given[:, None])))
 
 
 def _probabilities(labels: ImageLabels, prediction: Layer, count: int) -> sparse.csr_array:

@@ -7,10 +7,13 @@ from typing import Annotated, Any
 import numpy as np
 from msgspec import Meta
 
+from lederr.evaluation.accuracy import Accuracy, answer_image
 from lederr.evaluation.average_precision import AveragePrecision, match_image
-from lederr.evaluation.images import for_each
+from lederr.evaluation.images import by_content, for_each
 from lederr.evaluation.leaderboard import FEWEST_IMAGES, leaderboard
 from lederr.evaluation.mean_iou import MeanIou, overlap_image
+from lederr.formats import names_are_labels, names_are_rows
+from lederr.formats.faults import counted
 from lederr.structures import VOID, Classes, Dataset, Entry, Layer, Predictions, Region, Stored, Task
 from lederr.structures.masks import Shape, rle_of
 from lederr.support.errors import InputError
@@ -18,6 +21,10 @@ from lederr.support.seeds import generator
 from lederr.support.workers import Workers
 
 _BATCH = 32
+_METRICS: dict[Task, tuple[Any, str]] = {
+    Task.SEMANTIC: (MeanIou, "mIoU"),
+    Task.CLASSES: (Accuracy, "accuracy"),
+}  # objects have their AP
 
 _Pair = tuple[Entry, Stored, list[Stored | None]]  # an original entry, its corrected labels, each model's prediction
 
@@ -29,7 +36,7 @@ class CompareSettings:
 
 def with_classes_of(original: Dataset, corrected: Dataset) -> Dataset:
     """`original` with the classes that only `corrected` has, so that predictions of those are read too."""
-    if (original.task is Task.SEMANTIC) != (corrected.task is Task.SEMANTIC):
+    if _METRICS.get(original.task) != _METRICS.get(corrected.task):
         raise InputError(str(corrected.path), f"holds {corrected.task} labels, but {original.path} {original.task}")
     classes, theirs = original.classes.extended(corrected.classes.names), corrected.classes
     if classes.ids:
@@ -57,9 +64,9 @@ def run_compare(
         for labels in (original, corrected)
         if labels.faults
     ]
-    pairs = _paired(original, corrected, models, notices)
+    pairs = (_paired if original.task.has_places else _paired_whole)(original, corrected, models, notices)
     by_mask = original.task is corrected.task is Task.INSTANCES and all(model.has_outlines for model in models)
-    scorer = _Scorer(original.classes, corrected.classes, by_mask)
+    scorer = _Scorer(original.classes, corrected.classes, by_mask, original.task)
     results = list(workers.each(scorer.image, pairs, "Matching", _BATCH))
     notices += [f"{result}. The image is left out." for result in results if isinstance(result, InputError)]
     images = [result for result in results if not isinstance(result, InputError)]
@@ -67,7 +74,7 @@ def run_compare(
         raise InputError(str(corrected.path), f"no image could be compared: {results[0]}")
 
     changed = np.array([is_changed for is_changed, _ in images])
-    metric: Any = MeanIou if original.task is Task.SEMANTIC else AveragePrecision
+    metric, title = _METRICS.get(original.task, (AveragePrecision, "mask AP" if by_mask else "box AP"))
     categories = sorted(original.classes.only or range(len(original.classes)))
     scores = [
         [metric([scored[model][side] for _, scored in images], categories) for side in (0, 1)]
@@ -92,7 +99,7 @@ def run_compare(
     for row, is_reference in zip(board["models"], references, strict=True):
         row["reference"] = is_reference
     return {
-        "metric": "mIoU" if metric is MeanIou else "mask AP" if by_mask else "box AP",
+        "metric": title,
         "images": len(images),
         "corrected_images": int(changed.sum()),
         **board,
@@ -122,9 +129,30 @@ def _paired(original: Dataset, corrected: Dataset, models: Sequence[Predictions]
     return pairs
 
 
+def _paired_whole(
+    original: Dataset, corrected: Dataset, models: Sequence[Predictions], notices: list[str]
+) -> list[_Pair]:
+    """Every original image. One that lost its last label is in no folder or row, and pairs with no labels."""
+    images, others = [entry.image for entry in original.entries], [(one.image, one.labels) for one in corrected.entries]
+    if names_are_rows(corrected.format) and len(images) != len(others):
+        cause = f"has {len(others):,} rows, but {original.path} {len(images):,} images, so they cannot be paired"
+        raise InputError(str(corrected.path), cause)
+    fixed = (by_content if names_are_labels(corrected.format) else for_each)(images, others)
+    if (absent := sum(labels is None for labels in fixed)) == len(images):
+        raise InputError(str(corrected.path), f"has none of the images of {original.path}")
+    if absent:
+        notices.append(f"The corrected labels lack {counted(absent, 'image')}, which only the original score counts.")
+    if unpaired := len(others) - (len(images) - absent):
+        notices.append(f"Left out {counted(unpaired, 'image')} that the original labels lack.")
+    return [
+        (entry, labels or Layer(), [model.layers[index] for model in models])
+        for index, (entry, labels) in enumerate(zip(original.entries, fixed, strict=True))
+    ]
+
+
 class _Scorer:
-    def __init__(self, classes: Classes, corrected: Classes, by_mask: bool) -> None:
-        self.count, self.by_mask = len(classes), by_mask
+    def __init__(self, classes: Classes, corrected: Classes, by_mask: bool, task: Task) -> None:
+        self.count, self.by_mask, self.task = len(classes), by_mask, task
         self.renumbered = np.array([*map(classes.names.index, corrected.names), VOID], np.int16)
 
     def image(self, pair: _Pair) -> tuple[bool, list[list[Any]]]:
@@ -137,6 +165,10 @@ class _Scorer:
             overlaps = [[overlap_image(labels, layer.class_map, self.count) for labels in maps] for layer in predicted]
             return not np.array_equal(*maps), overlaps
         regions = tuple(one.replace(category=int(self.renumbered[one.category])) for one in after.regions)
+        if not self.task.has_places:
+            sides = before.regions, regions
+            answers = [[answer_image(labels, layer.regions) for labels in sides] for layer in predicted]
+            return len({frozenset(one.category for one in labels) for labels in sides}) > 1, answers
         matches = []
         for layer in predicted:
             first = match_image(before.regions, layer.regions, shape, self.by_mask)

@@ -2,12 +2,12 @@
 
 import contextlib
 import io
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from lederr.evaluation.coco import Annotations, annotation, matched
 from lederr.evaluation.images import for_each
-from lederr.structures import Finding, ImageInfo, Kind
+from lederr.structures import VOID, Finding, ImageInfo, Kind
 
 PerImage = Iterable[tuple[ImageInfo, Sequence[Finding]]]
 
@@ -44,6 +44,28 @@ def score_findings(truth: PerImage, found: PerImage, by_mask: bool) -> dict[str,
         "matched_by": "mask" if by_mask else "box",
         "kinds": kinds,
     }
+
+
+def score_whole_images(truth: PerImage, found: PerImage) -> dict[str, Any]:
+    """As `score_findings`. Two match if they are about one label of an image, or add one class to it.
+
+    Each label and class gets a box of its own. A known error that names no class takes any finding in its image.
+    """
+    truth, slots = list(truth), dict[tuple[bool, int] | None, int]()
+
+    def subject(one: Finding) -> tuple[bool, int] | None:
+        return None if one.region.category == VOID else (one.kind.takes_label, one.region.category)
+
+    def placed(findings: Sequence[Finding], errors: Sequence[Finding]) -> Iterator[Finding]:
+        known = set(map(subject, errors))
+        for one in findings:
+            left = slots.setdefault(None if None in known and subject(one) not in known else subject(one), len(slots))
+            yield one.replace(region=one.region.replace(box=(left, 0, left + 1, 1)))
+
+    pairs = list(zip(truth, for_each([image for image, _ in truth], found), strict=True))
+    errors = [(image, list(placed(known, known))) for image, known in truth]
+    findings = [(image, list(placed(own or (), known))) for (image, known), own in pairs]
+    return score_findings(errors, findings, by_mask=False) | {"matched_by": "class"}
 
 
 def match_findings(truth: PerImage, found: PerImage, by_mask: bool) -> tuple[dict[str, Any], list[Match]]:

@@ -6,6 +6,7 @@ from operator import attrgetter
 from typing import TypeVar
 
 from lederr.structures import ImageInfo
+from lederr.support.files import content_hash
 
 T = TypeVar("T")
 
@@ -22,3 +23,32 @@ def for_each(images: Sequence[ImageInfo], others: Iterable[tuple[ImageInfo, T]])
             if index not in paired and free[key(image)]:
                 paired[index] = left.pop(free[key(image)].popleft())[1]
     return [paired.get(index) for index in range(len(images))]
+
+
+def by_content(images: Sequence[ImageInfo], others: Sequence[tuple[ImageInfo, T]]) -> list[T | None]:
+    """The same where a name tells a class, and so changes with it: by name and bytes, and the rest by bytes."""
+    namesakes = {image.name: number for number, (image, _) in enumerate(others)}
+    paired = {
+        index: number
+        for index, image in enumerate(images)
+        if (number := namesakes.get(image.name)) is not None and _have_same_bytes(image, others[number][0])
+    }
+    free = defaultdict(list)
+    for number in sorted(set(range(len(others))) - set(paired.values())):
+        if path := others[number][0].path:
+            free[content_hash(path)].append(number)
+    for index, image in enumerate(images):
+        if index not in paired and image.path and (copies := free[content_hash(image.path)]):
+            paired[index] = max(copies, key=lambda number: _parts_shared(image, others[number][0]))
+            copies.remove(paired[index])
+    return [others[paired[index]][1] if index in paired else None for index in range(len(images))]
+
+
+def _have_same_bytes(first: ImageInfo, second: ImageInfo) -> bool:
+    if first.path is None or second.path is None:
+        return True
+    return first.path.samefile(second.path) or content_hash(first.path) == content_hash(second.path)
+
+
+def _parts_shared(first: ImageInfo, second: ImageInfo) -> int:
+    return len({*first.name.split("/")} & {*second.name.split("/")})

@@ -133,5 +133,7 @@ def inner_splits(dataset: Dataset) -> dict[str, list[ImageInfo]]:
     splits = defaultdict(list)
     for image in (entry.image for entry in dataset.entries):
         *folders, stem = image.stem.split("/")
+        if form and form.names_are_labels:  # the last is its class, which may be called `train` too
+            folders = folders[:-1]
         splits[listed.get(stem) or next(filter(_SPLIT_FOLDER.fullmatch, folders), "other")].append(image)
     return dict(splits)

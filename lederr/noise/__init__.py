@@ -4,6 +4,7 @@ from lederr.noise.maps import inject_map
 from lederr.noise.objects import inject_objects
 from lederr.noise.priors import Priors, learn_priors
 from lederr.noise.settings import NoiseSettings
+from lederr.noise.whole import inject_whole
 from lederr.structures import Classes, Finding, Sample, Task
 from lederr.support.seeds import generator
 
@@ -28,6 +29,8 @@ def inject(
     priors = priors if settings.realistic else None
     if task is Task.SEMANTIC:
         labels, findings = inject_map(sample, classes, settings, priors, rng)
+    elif task is Task.CLASSES:
+        labels, findings = inject_whole(sample, classes, settings, priors, rng)
     else:
         labels, findings = inject_objects(sample, task, classes, settings, priors, rng)
     return sample.with_labels(labels), findings

@@ -1,6 +1,6 @@
 """Which labels get which error, and which class a flip gives."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 import numpy as np
 from numpy.random import Generator
@@ -67,8 +67,11 @@ def any_thing(classes: Classes, rng: Generator) -> int:
     return int(classes.thing_order[rng.integers(len(classes.things))])
 
 
-def flipped_class(category: int, classes: Classes, priors: Priors | None, rng: Generator) -> int:
+def flipped_class(
+    category: int, classes: Classes, priors: Priors | None, rng: Generator, barred: Sequence[int] = ()
+) -> int:
     others = classes.thing_order[classes.thing_order != category]
+    others = others[~np.isin(others, barred)] if barred else others
     if priors is None:
         return int(others[rng.integers(len(others))])
     weights = priors.weights(category)[others]

@@ -33,6 +33,10 @@ class Task(StrEnum):
         """Whether a label's shape says anything."""
         return self is not Task.CLASSES
 
+    def require_places(self, source: Path | str, user: str) -> None:
+        if not self.has_places:
+            raise InputError(source, f"{user} is for boxes, instances and label maps, not for classes of whole images")
+
 
 @dataclass(frozen=True)
 class Classes:

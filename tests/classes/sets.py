@@ -1,4 +1,4 @@
-"""Small datasets of whole images, audited with chosen findings, so that verdicts can be followed through many rounds."""
+"""Small datasets of whole images, audited with chosen findings, to follow verdicts through many rounds."""
 
 import csv
 from collections import defaultdict

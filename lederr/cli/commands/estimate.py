@@ -38,9 +38,10 @@ def _paragraphs(figures: dict[str, Any]) -> Iterator[str]:
     from lederr.reports import wording
 
     sample, wrong, ahead = figures["sample"], figures["wrong_labels"], figures["next_reviews"]
+    things = wording.missing_things(figures)
     if sample["drawn"]:
         labels = f"{sample['labels']:,} of {wrong['of'] or 0:,} labels"
-        objects = f"{sample['drawn'] - sample['labels']:,} proposed objects"
+        objects = f"{sample['drawn'] - sample['labels']:,} proposed {things}"
         yield f"Sample: {labels} and {objects}; {sample['judged']:,} judged."
     if unverified := figures["unverified"]:
         guess = f"{unverified['wrong_class']:,} of {unverified['of']:,} labels ({unverified['rate']:.1%})"
@@ -56,7 +57,7 @@ def _paragraphs(figures: dict[str, Any]) -> Iterator[str]:
         f"{title}: {wording.count_text(count)}."
         for title, count in (
             ("Wrong labels not yet reviewed", wrong["unreviewed"]),
-            ("Missing objects not yet reviewed, at least", figures["missing"]["unreviewed"]),
+            (f"Missing {things} not yet reviewed, at least", figures["missing"]["unreviewed"]),
             (f"Errors that the next {ahead['reviews']} reviews should find", ahead),
         )
         if count["estimate"] is not None

@@ -12,6 +12,7 @@ from lederr.structures.content import in_order
 from lederr.support.workers import Workers
 
 _IMAGES = {Task.BOXES: 1000, Task.INSTANCES: 400, Task.SEMANTIC: 32, Task.CLASSES: 2000}
+_MATCHED_BY = {Task.SEMANTIC: "pixel", Task.CLASSES: "class"}
 
 
 def measure_agreement(
@@ -31,10 +32,11 @@ def measure_agreement(
     count = partial(count_matches, joint.covered, by_mask, min_area)
     ordered = [in_order(entry, names) for entry in chosen]
     images = workers.each_readable(count, ordered, "Measuring the agreement", size)
-    matched_by = "pixel" if dataset.task is Task.SEMANTIC else "mask" if by_mask else "box"
+    matched_by = _MATCHED_BY.get(dataset.task, "mask" if by_mask else "box")
     agreement: dict[str, Any] = {"images": len(images), "matched_by": matched_by} | by_class(images, dataset.classes)
-    notices = advice(agreement["classes"])
+    notices = advice(agreement["classes"], dataset.task)
     for one in suspects:
-        measure = partial(measure_echo, one.covered, min_area)
-        notices += echo_notices(one.name, workers.each_readable(measure, sampled(one), "Checking the reference", size))
+        measure = partial(measure_echo, dataset.task, one.covered, min_area)
+        echoes = workers.each_readable(measure, sampled(one), "Checking the reference", size)
+        notices += echo_notices(dataset.task, one.name, echoes)
     return agreement, notices

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lederr.formats.faults import some
-from lederr.structures import VOID, Classes, ClassMap, Entry, Region
+from lederr.structures import VOID, Classes, ClassMap, Entry, Region, Task
 from lederr.structures.maps import map_regions
 from lederr.structures.masks import Shape
 from lederr.structures.overlap import mostly_within, region_pairs
@@ -91,7 +91,7 @@ def _f1(labelled: float, predicted: float, both: float) -> float:
     return 2 * both / max(labelled + predicted, 1)
 
 
-def advice(classes: Sequence[dict[str, Any]]) -> list[str]:
+def advice(classes: Sequence[dict[str, Any]], task: Task) -> list[str]:
     """A notice for the classes that the reference misses, and one for those of which it sees far more."""
     poor = sorted((row for row in classes if row["poor"]), key=lambda row: -row["labels"])
     missed = [row for row in poor if row["recall"] < _POOR_F1]
@@ -107,5 +107,8 @@ def advice(classes: Sequence[dict[str, Any]]) -> list[str]:
         notices.append(
             f"Few of the reference's predictions of {named} have a label. Review some `missing` findings there: either "
             "the labels are far from complete, or the model draws the class more widely, and another should be used."
+            if task.has_places
+            else f"Few of the images that the reference takes for {named} have that label. Review some findings that "
+            "suggest it: either the labels often lack the class, or the model takes it more widely."
         )
     return notices

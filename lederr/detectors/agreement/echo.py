@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from lederr.structures import ClassMap, Entry, Region
+from lederr.structures import ClassMap, Entry, Region, Task
 from lederr.structures.boxes import areas, box_array, grown
 from lederr.structures.maps import classes_in, components, map_regions
 from lederr.structures.overlap import box_pairs, mostly_within
@@ -23,15 +23,25 @@ _JITTER = 4  # pixels
 _SMALL = 24  # pixels across
 _HIDDEN = 0.2  # IoU with another label
 _LEAST_LABELS, _LEAST_HARD_LABELS = 100, 30
-_MOST_CONTRADICTIONS = 0.01  # for each label
+# The most contradictions for each label, and the least share of easy labels that is repeated.
+_OF_PLACES = 0.01, 0.98
+_OF_WHOLE_IMAGES = 0.001, 0.995  # an honest classifier of an easy set comes close to the others
 
 
-def measure_echo(covered: frozenset[int], min_area: int, entry: Entry) -> Echo:
+def measure_echo(task: Task, covered: frozenset[int], min_area: int, entry: Entry) -> Echo:
     labels, prediction = (sample := entry.load()).labels, sample.prediction
     assert prediction is not None
+    if not task.has_places:
+        return _of_whole_image({one.category for one in labels.regions}, prediction.regions, covered)
     if labels.class_map is not None and prediction.class_map is not None:
         return _in_maps(labels.class_map, prediction.class_map, covered, min_area)
     return _among_objects([one for one in labels.regions if one.category in covered], prediction.regions)
+
+
+def _of_whole_image(classes: set[int], predictions: Sequence[Region], covered: frozenset[int]) -> Echo:
+    scores = {one.category: one.score for one in sorted(predictions, key=lambda one: one.score)}
+    rows = [(False, scores.get(one, 0) >= _SURE, scores.get(one, 0)) for one in classes & covered]
+    return np.array(rows, _LABEL), sum(scores[one] >= _SURE for one in scores.keys() - classes) if rows else 0
 
 
 def _among_objects(labels: Sequence[Region], predictions: Sequence[Region]) -> Echo:
@@ -68,15 +78,16 @@ def _in_maps(labels: ClassMap, prediction: ClassMap, covered: frozenset[int], mi
     return np.array(rows, _LABEL), len(list(components(denied, min_area)))
 
 
-def echo_notices(name: str, images: Sequence[Echo]) -> list[str]:
+def echo_notices(task: Task, name: str, images: Sequence[Echo]) -> list[str]:
     """A warning, or nothing."""
     labels = np.concatenate([np.zeros(0, _LABEL), *(rows for rows, _ in images)])
-    if len(labels) < _LEAST_LABELS or sum(count for _, count in images) > _MOST_CONTRADICTIONS * len(labels):
+    most, least = _OF_PLACES if task.has_places else _OF_WHOLE_IMAGES
+    if len(labels) < _LEAST_LABELS or sum(count for _, count in images) > most * len(labels):
         return []
     repeated, hard = labels["is_repeated"].mean(), labels["is_repeated"][labels["is_hard"]]
     on_hard_labels = len(hard) >= _LEAST_HARD_LABELS and min(repeated, hard.mean()) >= 0.9
     # Where every object is easy, only a fit closer than two people's tells.
-    if not on_hard_labels and not (repeated >= 0.98 and np.median(labels["fit"]) >= 0.9):
+    if not on_hard_labels and not (repeated >= least and np.median(labels["fit"]) >= 0.9):
         return []
     return [
         f"{name} repeats {repeated:.0%} of the labels and hardly ever contradicts them, so the model has probably "

@@ -66,6 +66,7 @@ def labels_of(split: str, job: TrainJob) -> Path:
 def _labels(split: str, job: TrainJob, recipe: Recipe) -> Dataset:
     source: DataPaths = getattr(job, split)
     dataset = read_labels(labels_of(split, job), job.data, source.images)
+    dataset.task.require_places(labels_of(split, job), "`lederr train`")
     if (recipe.composite.image or split in job.to_predict) and not any(entry.image.path for entry in dataset.entries):
         raise InputError(source.images or labels_of(split, job), f"none of the images was found; set {split}.images")
     return dataset
