@@ -104,6 +104,14 @@ def format_of(dataset: Dataset) -> Format | None:
     return next((form for form in FORMATS if form.name == dataset.format), None)
 
 
+def names_are_rows(format_name: str) -> bool:
+    return any(form.name == format_name and form.names_are_rows for form in FORMATS)
+
+
+def names_are_labels(format_name: str) -> bool:
+    return any(form.name == format_name and form.names_are_labels for form in FORMATS)
+
+
 def output_in(dataset: Dataset, folder: Path) -> Path:
     """What to give `write_labels` so that the labels land in `folder`."""
     form = format_of(dataset)
@@ -125,5 +133,7 @@ def inner_splits(dataset: Dataset) -> dict[str, list[ImageInfo]]:
     splits = defaultdict(list)
     for image in (entry.image for entry in dataset.entries):
         *folders, stem = image.stem.split("/")
+        if form and form.names_are_labels:  # the last is its class, which may be called `train` too
+            folders = folders[:-1]
         splits[listed.get(stem) or next(filter(_SPLIT_FOLDER.fullmatch, folders), "other")].append(image)
     return dict(splits)

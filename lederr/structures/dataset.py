@@ -28,6 +28,15 @@ class Task(StrEnum):
     def has_outlines(self) -> bool:
         return self in (Task.INSTANCES, Task.SEMANTIC)
 
+    @property
+    def has_places(self) -> bool:
+        """Whether a label's shape says anything."""
+        return self is not Task.CLASSES
+
+    def require_places(self, source: Path | str, user: str) -> None:
+        if not self.has_places:
+            raise InputError(source, f"{user} is for boxes, instances and label maps, not for classes of whole images")
+
 
 @dataclass(frozen=True)
 class Classes:
