@@ -1,4 +1,4 @@
-"""Find wrong labels in object detection, instance segmentation and semantic segmentation datasets."""
+"""Find wrong labels in detection, segmentation and image classification datasets."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any

@@ -4,7 +4,7 @@ max_side: 2048  # a segmenter that works in tiles sees larger images shrunk to t
 aliases: {}  # a model's class name to the dataset's, where they differ: +reference.aliases.person=pedestrian
 pretrained: facebook/detr-resnet-50  # votes beside the default `self` where it knows the classes; null for none
 
-# --reference self
+# --reference self. For labels of whole images, only `backbone` and `cache` count
 self:
   backbone: facebook/dinov2-small  # any DINOv2 by name or folder, or timm/NAME
   layers: 8  # a DINOv2 stops after so many; null runs all
