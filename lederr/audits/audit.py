@@ -27,6 +27,7 @@ from lederr.audits.whole_images import ImageTraits
 from lederr.config import Config, load_config
 from lederr.estimates.strata import Design, ReviewSample
 from lederr.fixes.edits import place_of
+from lederr.fixes.output import log_path
 from lederr.formats.options import DataOptions
 from lederr.structures import Dataset, Task
 from lederr.structures.dataset import image_stem
@@ -425,6 +426,13 @@ def audit_around(predictions: Path) -> list[Path]:
     """The audit that saved these predictions, if one did."""
     folder = predictions.absolute().parent
     return [folder.parent] if folder.name == files.PREDICTIONS and is_audit(folder.parent) else []
+
+
+def audits_behind(labels: Path) -> list[Path]:
+    """Those whose `fix` wrote these labels, or a folder around them."""
+    logs = (log_path(out) for out in (labels.absolute(), *labels.absolute().parents) if out.name)
+    sources = (read_json_object(log).get("audit") for log in logs if log.is_file())
+    return [Path(str(source)) for source in sources if source and is_audit(Path(str(source)))]
 
 
 def _parsed(name: str, value: Any, form: Any) -> Any:

@@ -21,6 +21,7 @@ GATE_PAGE = "gate.md"
 GATE_RECORD = "gate.jsonl"
 CARD = "README.md"
 PREDICTIONS = "predictions"
+MADE_FOR = ".made-for"  # among the predictions
 EXPORTS = "exports"
 SHARDS = ".shards"
 CASCADE_RUNS = ".cascade"

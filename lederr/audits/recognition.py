@@ -9,6 +9,7 @@ import numpy as np
 
 from lederr.audits.records import ImageRecord
 from lederr.estimates.labels import ImageLabels
+from lederr.evaluation.images import pixels_hash
 from lederr.formats.names import folded, spread
 from lederr.structures import Box, Dataset, Entry, Finding, ImageInfo, Layer
 from lederr.structures.boxes import Floats, areas, box_array
@@ -16,16 +17,11 @@ from lederr.structures.dataset import image_stem
 from lederr.structures.masks import Shape
 from lederr.structures.nearby import Places
 from lederr.support.errors import InputError
-from lederr.support.files import content_hash
 from lederr.support.progress import track
 
 _LANDMARKS = 4
 _LANDMARK_ROUNDING = 0.004  # of the frame
 _EXPORTERS_HASH = re.compile(r"([_-](jpe?g|png|bmp|tiff?|webp|gif))?[.-]rf[.-][0-9a-z]+$")
-
-
-def pixels_hash(image: ImageInfo) -> str | None:
-    return content_hash(image.path)[:24] if image.path else None
 
 
 def describe_image(image: ImageInfo, labels: Layer, min_area: int) -> ImageRecord:

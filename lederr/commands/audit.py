@@ -14,6 +14,7 @@ from lederr.audits.carrying import settled_findings
 from lederr.audits.draft import Draft
 from lederr.audits.files import CASCADE_RUNS, MODELS
 from lederr.audits.gate import Gate, checked_gate, refuse_foreign_files
+from lederr.audits.given import GivenPredictions
 from lederr.audits.settings import AuditSettings
 from lederr.audits.writing import Provenance, open_for_writing, scribe_of, write_draft
 from lederr.commands.drafting import Auditor, make_draft, revise
@@ -33,9 +34,9 @@ from lederr.detectors.choice import (
 )
 from lederr.detectors.rules.detector import Rules
 from lederr.detectors.run import Finder, refuse_if_unaudited, sampling_order
-from lederr.formats import read_labels, read_predictions
+from lederr.formats import read_labels
 from lederr.formats.faults import some
-from lederr.formats.memory import labels_from_memory, predictions_from_memory
+from lederr.formats.memory import labels_from_memory
 from lederr.formats.whole.given import each_model, with_implied_task, with_scored_classes
 from lederr.references.gathering import NONE, SECOND_OPINIONS, JointReference, Reference, gather_predictions
 from lederr.references.outlining import wants_outlines, with_outlines
@@ -103,32 +104,21 @@ def audit(
     if len(dataset.entries) >= _MANY_IMAGES[dataset.task]:
         workers = workers.eager(__name__, *["lederr.detectors.regions.detector"] * (detector == DEFAULT))
     strict = len(sources) + len(references) == 1
-    given = [
-        read_predictions(Path(source), dataset, options, strict)
-        if _is_path(source)
-        else predictions_from_memory(source, dataset, options, strict)
-        for source in sources
-    ]
+    reader = GivenPredictions(dataset, optional_path(out))
+    given = [reader.read(source, options, strict) for source in sources]
     with ExitStack() as stack:
         if out is None:
             settings = replace(settings, report=replace(settings.report, top=min(settings.report.top, FINDINGS_SHOWN)))
         folder = Path(stack.enter_context(TemporaryDirectory()) if out is None else out)
         stack.enter_context(sole_writer(folder))
         provenance = Provenance("audit", str(detector), seed, vars(settings), image_folder, paths)
-        return report_of(
-            _run(
-                dataset,
-                given,
-                references,
-                open_for_writing(folder, "audit"),
-                settings,
-                provenance,
-                workers,
-                out is not None,
-                gate,
-            ),
-            out is not None,
+        is_kept = out is not None
+        written = _run(
+            dataset, given, references, open_for_writing(folder, "audit"), settings, provenance, workers, is_kept, gate
         )
+        if is_kept:
+            reader.keep(written)
+        return report_of(written, is_kept)
 
 
 def _is_path(value: Any) -> bool:

@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any
 
 from lederr.audits.files import FORMAT_VERSION
+from lederr.audits.given import GivenPredictions
 from lederr.commands.options import Names, PathName, data_options, optional_path
 from lederr.config import load_config
 from lederr.detectors.rules.repeats import repeat_notices
-from lederr.formats import read_labels, read_predictions
+from lederr.formats import read_labels
 from lederr.formats.checks import inspect_entries, needs_decoding
 from lederr.formats.faults import group_faults, printable
 from lederr.formats.whole.given import with_implied_task, with_scored_classes
@@ -39,7 +40,7 @@ def check(
     dataset = read_labels(Path(labels), options, optional_path(images))
     if predictions:
         dataset = with_scored_classes(dataset, [predictions], options)
-        dataset = dataset.with_predictions(read_predictions(Path(predictions), dataset, options))
+        dataset = dataset.with_predictions(GivenPredictions(dataset).read(predictions, options))
     entries = dataset.entries
     if any(map(needs_decoding, entries)):
         inspections = list(workers.map(inspect_entries, entries, "Checking files", _BATCH))

@@ -6,16 +6,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from lederr.audits.audit import Audit, audit_around, is_audit
+from lederr.audits.audit import Audit, audit_around, audits_behind
 from lederr.audits.files import FORMAT_VERSION
+from lederr.audits.given import GivenPredictions
 from lederr.commands.options import Names, PathName, data_options, optional_path
 from lederr.config import load_config
 from lederr.evaluation.comparison import CompareSettings, run_compare, with_classes_of
-from lederr.fixes.output import log_path
-from lederr.formats import read_labels, read_predictions
+from lederr.formats import read_labels
 from lederr.formats.whole.given import with_implied_task, with_scored_classes
 from lederr.support.errors import InputError
-from lederr.support.files import content_hash, read_json_object, refuse_overlap
+from lederr.support.files import content_hash, refuse_overlap
 from lederr.support.workers import Workers
 
 _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
@@ -56,7 +56,8 @@ def compare(
 
     # As pycocotools has it: boxes stay as they are, and a model that skipped an image has missed its objects.
     as_given = replace(options, unpredicted="skip")
-    models = [read_predictions(path, before, as_given, strict=False, clip=False) for path in paths]
+    given = GivenPredictions(before)
+    models = [given.read(path, as_given, strict=False, clip=False) for path in paths]
     stems = [model.name for model in models]
     models = [
         replace(model, name=str(path)) if stems.count(model.name) > 1 else model
@@ -75,8 +76,6 @@ def compare(
 def _served_as_reference(predictions: Sequence[Path], corrected: Path, audit: Path | None) -> list[bool]:
     """Whether each one's content served `audit`, the audit behind `corrected`, or an audit that it lies in."""
     folders = [*filter(None, [audit]), *(folder for path in predictions for folder in audit_around(path))]
-    for out in (corrected.absolute(), *corrected.absolute().parents):
-        if out.name and log_path(out).is_file() and (source := read_json_object(log_path(out)).get("audit")):
-            folders += filter(is_audit, [Path(str(source))])
+    folders += audits_behind(corrected)
     hashes = {sha256 for folder in folders for sha256 in Audit(folder).reference_hashes()}
     return [bool(hashes) and content_hash(path) in hashes for path in predictions]

@@ -5,6 +5,7 @@ from typing import Any
 
 from lederr.audits.audit import Audit
 from lederr.audits.files import FORMAT_VERSION
+from lederr.audits.given import GivenPredictions
 from lederr.audits.recognition import readable_labels
 from lederr.audits.records import is_drawn
 from lederr.audits.verdicts import VerdictLog
@@ -81,8 +82,12 @@ def _unverified(audit: Audit, settings: EstimateSettings, seed: int, workers: Wo
     if not given and not saved:
         return None
     dataset, options = audit.audited_labels(), audit.options
+    reader = GivenPredictions(dataset, audit.path)
     references = [
-        read_predictions(path, dataset, options, strict=False, trusted=path in saved) for path in given + saved
+        read_predictions(path, dataset, options, strict=False, trusted=True)
+        if path in saved
+        else reader.read(path, options, strict=False)
+        for path in given + saved
     ]
     most = settings.confident_images if dataset.task.has_places else settings.confident_whole_images
     return confident_estimate(dataset, references, options.min_area, most, seed, workers)

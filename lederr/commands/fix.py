@@ -9,13 +9,16 @@ from typing import Any
 from lederr.audits.audit import Audit
 from lederr.audits.files import FORMAT_VERSION
 from lederr.audits.fixing import Fixer, Unreviewed
+from lederr.audits.given import given_by_order
 from lederr.audits.inputs import labels_hash
 from lederr.audits.report_page import refresh_report
 from lederr.commands.options import Names, PathName, names_in, refuse_under_one
 from lederr.config import load_config
 from lederr.fixes.output import FixOutput, log_path
-from lederr.formats import output_in, write_labels
+from lederr.formats import keeps_order, output_in, write_labels
 from lederr.formats.classes import classes_named
+from lederr.formats.faults import some
+from lederr.formats.reading import Changes
 from lederr.review.settings import ReviewSettings
 from lederr.structures import Dataset, Kind
 from lederr.support.errors import InputError
@@ -57,8 +60,16 @@ def fix(
         claim.seen = {key: seen for key, seen in claim.seen.items() if audit.has_followed(key)}
     audit.keep_claims([claim for claim in claims if claim.seen])
     fixer = Fixer(audit, dataset, config.section("review", ReviewSettings).same_object_iou)
+    changed: Changes = fixer.changed(verdicts, agree, unreviewed)
+    nameless = [] if dataset.task.has_places else given_by_order(audit)
+    is_shifted = nameless and not keeps_order(dataset, changed := list(changed))
     with output.drafted() as draft:
-        entrance = write_labels(dataset, fixer.changed(verdicts, agree, unreviewed), draft).relative_to(draft)
+        entrance = write_labels(dataset, changed, draft).relative_to(draft)
+    if is_shifted:
+        say(
+            f"Notice: the predictions {some(map(repr, nameless))} name no images, and their rows no longer fit the "
+            f"corrected labels' order. An audit into {audit.path} follows the images; for any other use, predict anew."
+        )
     applied = Counter(change["kind"] for change in fixer.changes)
     log = {
         "format_version": FORMAT_VERSION,
@@ -81,7 +92,7 @@ def fix(
     write_json(log_path(output.path), log, indent=1)
     output.logged()
     audit.keep_changes(log)
-    del audit, dataset, fixer  # the refresh reads the findings anew, in case of a later audit
+    del audit, dataset, fixer, changed  # the refresh reads the findings anew, in case of a later audit
     refresh_report(Path(folder))
     return log
 

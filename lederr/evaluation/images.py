@@ -25,29 +25,41 @@ def for_each(images: Sequence[ImageInfo], others: Iterable[tuple[ImageInfo, T]])
     return [paired.get(index) for index in range(len(images))]
 
 
-def by_content(images: Sequence[ImageInfo], others: Sequence[tuple[ImageInfo, T]]) -> list[T | None]:
-    """The same where a name tells a class, and so changes with it: by name and bytes, and the rest by bytes."""
+def pixels_hash(image: ImageInfo) -> str | None:
+    return content_hash(image.path)[:24] if image.path else None
+
+
+def by_content(
+    images: Sequence[ImageInfo], others: Sequence[tuple[ImageInfo, T]], hashes: Sequence[str | None] = ()
+) -> list[T | None]:
+    """The same where a name tells a class, and so changes with it: by name and bytes, and the rest by bytes.
+
+    `hashes` stand in for the files of `others`.
+    """
+
+    def hash_of(number: int) -> str | None:
+        return hashes[number] if hashes else pixels_hash(others[number][0])
+
+    def has_bytes_of(number: int, image: ImageInfo) -> bool:
+        path = others[number][0].path
+        return (
+            not image.path or bool(path and path.samefile(image.path)) or hash_of(number) in (None, pixels_hash(image))
+        )
+
     namesakes = {image.name: number for number, (image, _) in enumerate(others)}
     paired = {
         index: number
         for index, image in enumerate(images)
-        if (number := namesakes.get(image.name)) is not None and _have_same_bytes(image, others[number][0])
+        if (number := namesakes.get(image.name)) is not None and has_bytes_of(number, image)
     }
     free = defaultdict(list)
     for number in sorted(set(range(len(others))) - set(paired.values())):
-        if path := others[number][0].path:
-            free[content_hash(path)].append(number)
+        free[hash_of(number)].append(number)
     for index, image in enumerate(images):
-        if index not in paired and image.path and (copies := free[content_hash(image.path)]):
+        if index not in paired and image.path and (copies := free[pixels_hash(image)]):
             paired[index] = max(copies, key=lambda number: _parts_shared(image, others[number][0]))
             copies.remove(paired[index])
     return [others[paired[index]][1] if index in paired else None for index in range(len(images))]
-
-
-def _have_same_bytes(first: ImageInfo, second: ImageInfo) -> bool:
-    if first.path is None or second.path is None:
-        return True
-    return first.path.samefile(second.path) or content_hash(first.path) == content_hash(second.path)
 
 
 def _parts_shared(first: ImageInfo, second: ImageInfo) -> int:

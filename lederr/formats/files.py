@@ -11,6 +11,7 @@ from lederr.formats.options import DataOptions
 from lederr.formats.predictions.agreement import Matching
 from lederr.formats.predictions.class_masks import place_class_masks
 from lederr.formats.predictions.coco_results import is_coco, read_results, write_results
+from lederr.formats.predictions.former import Former
 from lederr.formats.predictions.image_json import read_image_files, read_other_json
 from lederr.formats.predictions.instance_masks import read_instance_predictions
 from lederr.formats.predictions.long_results import LongResults, is_long_list
@@ -22,6 +23,7 @@ from lederr.formats.table import read_any
 from lederr.formats.text import collector_paused, read_json_bytes
 from lederr.formats.whole.predictions.files import read_scores
 from lederr.formats.whole.predictions.listed import place_listed
+from lederr.formats.whole.tables.writer import ClassTableWriter
 from lederr.formats.whole.tree_writer import ClassTreeWriter
 from lederr.formats.yolo.layout import label_files
 from lederr.structures import Dataset, ImageInfo, Layer, Predictions, Task
@@ -65,7 +67,13 @@ def read_labels(
 
 
 def read_predictions(
-    path: Path, dataset: Dataset, options: DataOptions, strict: bool = True, trusted: bool = False, clip: bool = True
+    path: Path,
+    dataset: Dataset,
+    options: DataOptions,
+    strict: bool = True,
+    trusted: bool = False,
+    clip: bool = True,
+    former: Former | None = None,
 ) -> Predictions:
     """Predictions that do not line up with the labels are refused; without `strict` they get a notice.
 
@@ -76,7 +84,7 @@ def read_predictions(
     if trusted:
         options = replace(options, prediction_classes=None, prediction_boxes="xywh", prediction_ids="id")
         options = replace(options, unpredicted="empty", trust_predictions=True)
-    matching = Matching(source=path, dataset=dataset, options=options, strict=strict, trusted=trusted)
+    matching = Matching(source=path, dataset=dataset, options=options, strict=strict, trusted=trusted, former=former)
     files = visible_files(path) if path.is_dir() else [path]
     if dataset.task is Task.SEMANTIC and (origins := map_files(path, files)):
         return place_maps(matching, origins)
@@ -146,6 +154,14 @@ def names_after(dataset: Dataset, changed: Changes) -> dict[str, str | None]:
     """Where names tell classes: what `write_labels` calls each image of `changed`; None for one that it leaves out."""
     writer = getattr(dataset, "writer", None)
     return writer.new_names(dataset, _as_read(dataset, changed)) if isinstance(writer, ClassTreeWriter) else {}
+
+
+def keeps_order(dataset: Dataset, changed: Changes) -> bool:
+    """Whether `write_labels` leaves each whole image in its place among the files or rows."""
+    writer = getattr(dataset, "writer", None)
+    if isinstance(writer, ClassTableWriter):
+        return writer.keeps_rows(_as_read(dataset, changed))
+    return not names_after(dataset, changed)
 
 
 def write_predictions(dataset: Dataset, layers: Iterable[tuple[ImageInfo, Layer]], out: Path) -> None:

@@ -21,6 +21,7 @@ from lederr.formats.limits import check_classes, check_pixels
 from lederr.formats.options import DataOptions
 from lederr.formats.predictions.agreement import Matching
 from lederr.formats.predictions.coco_results import read_results
+from lederr.formats.predictions.former import Former
 from lederr.formats.predictions.maps import map_stems, place_maps
 from lederr.formats.predictions.objects import place_detections
 from lederr.formats.rasters import Coding, Raster, as_indices, write_raster
@@ -76,7 +77,9 @@ def labels_from_memory(value: Any, options: DataOptions, images: Path | None = N
     return replace(reading.dataset(Task.SEMANTIC, classes, entries, [], _write_maps), path=None, format=LABEL_MAPS.name)
 
 
-def predictions_from_memory(value: Any, dataset: Dataset, options: DataOptions, strict: bool = True) -> Predictions:
+def predictions_from_memory(
+    value: Any, dataset: Dataset, options: DataOptions, strict: bool = True, former: Former | None = None
+) -> Predictions:
     """A COCO results list, dict or `pycocotools.COCO`; for label maps, arrays by name or in the labels' order.
 
     For whole images, scores in any form that a file may have. Without `strict`, ones out of line get a notice.
@@ -84,7 +87,7 @@ def predictions_from_memory(value: Any, dataset: Dataset, options: DataOptions, 
     matching = Matching(source=Path("predictions"), dataset=dataset, options=options)
     if dataset.task is Task.CLASSES:
         with collector_paused():
-            return scores_from_memory(replace(matching, strict=strict), value)
+            return scores_from_memory(replace(matching, strict=strict, former=former), value)
     if dataset.task is Task.SEMANTIC:
         arrays = _named_arrays(value, "predictions")
         if not isinstance(value, Mapping):

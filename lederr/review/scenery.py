@@ -15,8 +15,9 @@ import msgspec
 from PIL import Image
 
 from lederr.audits.audit import Audit
-from lederr.audits.recognition import namesakes, pixels_hash, readable_labels
+from lederr.audits.recognition import namesakes, readable_labels
 from lederr.audits.records import UNFLAGGED, Record, class_indices
+from lederr.evaluation.images import pixels_hash
 from lederr.fixes.standing import Objects
 from lederr.formats import holds_one_label
 from lederr.formats.images import leads_outside, read_header, read_image

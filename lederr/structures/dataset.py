@@ -161,6 +161,7 @@ class Predictions:
     has_outlines: bool  # False where it gives boxes only
     faults: Sequence[Fault] = ()
     notices: Sequence[str] = ()
+    is_by_order: bool = False  # it names no images
 
 
 @dataclass(frozen=True)

@@ -12,6 +12,7 @@ from lederr.formats.coco.document import Id, IdIndex, loose_id
 from lederr.formats.faults import Notes, counted, some
 from lederr.formats.names import NameIndex
 from lederr.formats.options import DataOptions
+from lederr.formats.predictions.former import Former
 from lederr.formats.synonyms import match_names
 from lederr.formats.table import format_of
 from lederr.structures import VOID, Classes, Dataset
@@ -39,12 +40,14 @@ class Matching(Notes):
     strict: bool = field(kw_only=True, default=True)
     trusted: bool = field(kw_only=True, default=False)  # lederr wrote the file itself
     aliases: Mapping[str, str] = field(kw_only=True, default_factory=dict)  # the model's names, to the labels'
+    former: Former | None = field(kw_only=True, default=None)
 
     def tell(self, text: str) -> None:
         self.notice(f"{self.source.name}: {text}")
 
     def out_of_line(self, evidence: str, remedy: str) -> None:
         if self.strict and not self.options.trust_predictions:
+            remedy += f", delete {self.former.record}, which ties it to earlier labels" if self.former else ""
             cause = f"does not line up with the labels: {evidence}. {remedy}, or pass data.trust_predictions=true"
             raise InputError(self.source, cause)
         if not self.trusted:
@@ -53,7 +56,8 @@ class Matching(Notes):
     @cached_property
     def names(self) -> list[str]:
         """The entries' images, and then those that are not audited, whose predictions must land on no namesake."""
-        return [*(entry.image.name for entry in self.dataset.entries), *getattr(self.dataset, "unaudited", ())]
+        names = [entry.image.name for entry in self.dataset.entries]
+        return [*(self.former.names_of(names) if self.former else names), *getattr(self.dataset, "unaudited", ())]
 
     @cached_property
     def _index(self) -> NameIndex:

@@ -72,12 +72,16 @@ def _is_model(items: Sequence[Any], dataset: Dataset) -> bool:
     return fits and not is_one_each and (len(dataset.classes) <= 2 or not _shape(first))
 
 
+def _is_transposed(dataset: Dataset, rows: int, columns: int) -> bool:
+    return not rows_in_order(dataset, rows) and bool(rows_in_order(dataset, columns))
+
+
 def with_scored_classes(dataset: Dataset, sources: Sequence[Any], options: DataOptions) -> Dataset:
     """Labels that are numbers, without a class list, get a class for each column of an array of scores."""
     classes = dataset.classes
     if dataset.task is not Task.CLASSES or classes.ids or options.prediction_classes:
         return dataset
-    shapes = [shape for shape in map(_shape, sources) if len(shape) == 2 and rows_in_order(dataset, shape[0])]
+    shapes = [shape for shape in map(_shape, sources) if len(shape) == 2 and not _is_transposed(dataset, *shape)]
     width, numbers = max((shape[1] for shape in shapes), default=0), class_numbers(classes)
     if not numbers or not max(numbers) < width <= MAX_CLASSES:
         return dataset

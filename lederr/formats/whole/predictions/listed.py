@@ -60,9 +60,11 @@ def place_listed(matching: Matching, found: ResultTable, is_detector: bool, is_b
         mapped = in_classes(np.clip(scores, 0, 1), {used[one]: at for one, at in mapping.items()}, count)
         for at, pairs in zip(own, packed_rows(mapped), strict=True):
             layers[at] = PackedScores(entries[at].image, pairs)
-    (fill_unpredicted if is_detector else fill_unseen)(matching, layers)
+    # A detector leaves out an image in which it found nothing, but it never saw one that has come since.
+    has_new = matching.former and len({*seen, *matching.former.entries} - {None}) < len(entries)
+    (fill_unpredicted if is_detector and not has_new else fill_unseen)(matching, layers)
     for at in unsound:
         layers[at] = None
     judge(matching, sample, best.__getitem__, mapping, layers, is_by_order)
     covered = covered_classes(matching, set(mapping.values()), seen)
-    return Predictions(matching.source.stem, layers, covered, False, matching.faults, matching.notices)
+    return Predictions(matching.source.stem, layers, covered, False, matching.faults, matching.notices, is_by_order)

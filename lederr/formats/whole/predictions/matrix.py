@@ -79,7 +79,7 @@ def place_matrix(
         layers[at] = None
     judge(matching, sample, surest, mapping, layers, is_by_order)
     covered = frozenset(mapping.values())
-    return Predictions(matching.source.stem, layers, covered, False, matching.faults, matching.notices)
+    return Predictions(matching.source.stem, layers, covered, False, matching.faults, matching.notices, is_by_order)
 
 
 def fill_unseen(matching: Matching, layers: list[Stored | None]) -> None:

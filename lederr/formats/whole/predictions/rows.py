@@ -1,5 +1,6 @@
 """Which image a row of predictions is for: by its position, or by a name."""
 
+from collections.abc import Sequence
 from functools import cached_property
 
 from lederr.formats.faults import counted
@@ -10,16 +11,25 @@ from lederr.support.errors import InputError
 
 
 def rows_in_order(dataset: Dataset, count: int) -> dict[int, int] | None:
-    """Entry -> row. An image with several labels has one row, or one for each of its files or rows."""
-    entries = dataset.entries
-    if count == len(entries):
+    """Entry -> row."""
+    return _in_order([getattr(entry.labels, "rows", (at,)) for at, entry in enumerate(dataset.entries)], count)
+
+
+def _in_order(rows: Sequence[Sequence[int]], count: int) -> dict[int, int] | None:
+    """An image with several labels has one row, or one for each of its files or rows."""
+    if count == len(rows):
         return {at: at for at in range(count)}
-    rows = [getattr(entry.labels, "rows", (at,)) for at, entry in enumerate(entries)]
     return {at: own[0] for at, own in enumerate(rows)} if count == max(map(max, rows)) + 1 else None
 
 
 def required_order(matching: Matching, count: int, width: int = 0) -> dict[int, int]:
-    dataset = matching.dataset
+    dataset, former = matching.dataset, matching.former
+    if former and (rows := _in_order(former.rows, count)):
+        matching.tell(
+            "it names no images, and the labels' have changed since an audit first read it, so each row stays with the "
+            f"image that it was for then. If its rows are in the labels' present order, delete {former.record}."
+        )
+        return dict(sorted((at, rows[number]) for number, at in enumerate(former.entries) if at is not None))
     if rows := rows_in_order(dataset, count):
         if dataset.entries[0].image.name != "0":
             examples = ", ".join(entry.image.name for entry in dataset.entries[:2])
@@ -36,7 +46,8 @@ class ImageNames:
 
     def __init__(self, matching: Matching) -> None:
         self._matching, self._entries = matching, matching.dataset.entries
-        self._known: dict[str, int | None] = {entry.image.name: at for at, entry in enumerate(self._entries)}
+        names = matching.names[: len(self._entries)]
+        self._known: dict[str, int | None] = {name: at for at, name in enumerate(names)}
         self._foreign: list[str] = []
         self._has_found = False
 

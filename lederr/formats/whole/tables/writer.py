@@ -13,7 +13,7 @@ from lederr.formats.marks.class_fields import ClassFields
 from lederr.formats.marks.mark import ClassName
 from lederr.formats.marks.naming import Naming
 from lederr.formats.reading import Changes
-from lederr.formats.whole.labels import Relabelling
+from lederr.formats.whole.labels import Relabelling, stored_in
 from lederr.formats.whole.tables.columns import flag_in
 from lederr.formats.whole.tables.stores import Row, Versions
 from lederr.formats.whole.tables.table import LabelTable
@@ -41,6 +41,12 @@ class ClassTableWriter:
             target = Output(self.tree.root, out, dataset.classes, disguise).target(path) if self.tree else out
             _Editor(table, self.naming, dataset.classes.names, disguise).write(own[table], target)
         return Path()
+
+    def keeps_rows(self, changes: Changes) -> bool:
+        return all(
+            self.owners[entry.image.name][0].holds_several or len(labels.regions) == len(stored_in(entry).rows)
+            for entry, labels in changes
+        )
 
 
 class _Editor:
