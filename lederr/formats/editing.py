@@ -109,6 +109,8 @@ class TreeWriter:
 
 def link_file(file: Path, target: Path) -> None:
     """File by file: a trainer that resolved a linked folder would find the old labels beside it."""
+    if os.path.lexists(target):  # a copy would be written through it, into the user's own image
+        raise FileExistsError(f"two files would be {target.name}")
     for link in (os.link, os.symlink):
         with suppress(OSError):
             link(file.resolve(), target)

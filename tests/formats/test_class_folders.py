@@ -7,6 +7,7 @@ import pytest
 
 import lederr
 from lederr.formats import inner_splits, names_after, read_labels
+from lederr.formats.editing import link_file
 from lederr.support.errors import InputError
 from lederr.support.files import content_hash, visible_files
 from tests.formats import builders as make
@@ -166,3 +167,12 @@ def test_a_table_that_repeats_the_folders_yields_to_them(name, label, form, tmp_
         photo(tmp_path / own)
     put(tmp_path / name, f"file_name,label\ncat/a.jpg,{label}\ndog/b.jpg,dog\n")
     assert read(tmp_path).format == read(tmp_path, task="classes").format == form
+
+
+def test_a_link_is_never_written_through(tmp_path):
+    first, second = (tree(tmp_path, "1.jpg", "2.jpg") / name for name in ("1.jpg", "2.jpg"))
+    before = first.read_bytes()
+    link_file(first, tmp_path / "link.jpg")
+    with pytest.raises(FileExistsError):
+        link_file(second, tmp_path / "link.jpg")
+    assert first.read_bytes() == before
