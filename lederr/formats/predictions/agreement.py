@@ -66,6 +66,7 @@ class Matching(Notes):
     def position(self, name: str) -> int | None:
         """The entry that a name means. Refuses a name that could mean two."""
         fitting = self._index.find(name)
+        fitting = [at for at in fitting if self.names[at] == name] or fitting  # Cat/1.jpg beside cat/1.jpg
         audited = [at for at in fitting if at < len(self.dataset.entries)]
         if len(audited) > 1 or (audited and len({image_stem(self.names[at]) for at in fitting}) > 1):
             either = f"{self.names[fitting[0]]} or {self.names[fitting[1]]}"
