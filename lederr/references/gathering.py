@@ -108,14 +108,15 @@ def gather_predictions(
     def run(model: Reference, siglip: SiglipSettings | None = None) -> None:
         name = model if isinstance(model, str) else name_of(model)
         own = file_name(name, dataset.task)
-        files.append(_APART + own if model != SELF and own == file_name(SELF, dataset.task) else own)
-        out = folder / _distinct(files)[-1]
+        own = _APART + own if model != SELF and own == file_name(SELF, dataset.task) else own
+        out = folder / _distinct([*files, own])[-1]
         while out.resolve() in map(Path.resolve, given_files) or (model != SELF and is_foreign(out)):
             out = out.with_name(_APART + out.name)  # the user's own predictions stay
         if isinstance(model, str):
             receipt = run_reference(model, dataset, dataset, out, settings, workers, seed, siglip)
         else:
             receipt = run_function(model, dataset, out, settings, options, is_alone=len(given) + len(models) == 1)
+        files.append(own)
         saved.append(out.name)
         members.append(read_saved(name, out, receipt, dataset, options))
         elsewhere.extend(members[-1:] * (model not in (SELF, SIGLIP)))

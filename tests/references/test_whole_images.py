@@ -91,6 +91,37 @@ def test_without_siglip_or_without_names_self_works_alone(audit, tree, tmp_path)
     assert likely(report) == [("0/stray.png", "2")] and voters(report) == ["self"]
 
 
+def test_self_keeps_its_file_when_siglip_fails(audit, tmp_path):
+    assert audit(f"voting.siglip.model={tmp_path}").summary["saved_predictions"] == ["self.json"]
+
+
+def test_a_class_with_one_image_is_not_judged(audit, tree):
+    paint(tree / "rare" / "alone.png", NAMES[1], 50)
+    report = audit(reference="self")
+    assert {one["file_name"] for one in report.findings if one["score"] > 0.1} == {f"{NAMES[0]}/stray.png"}
+    assert any("does not predict rare" in one for one in report.summary["notices"])
+
+
+def test_names_that_differ_only_in_a_folders_case_keep_their_predictions(audit, tree):
+    paint(tree / NAMES[0] / "day" / "1.png", NAMES[0], 50)
+    paint(tree / NAMES[0] / "Day" / "1.png", NAMES[1], 51)
+    if len(list(tree.glob("*/?ay"))) == 1:
+        pytest.skip("the file system ignores case")
+    found = {one["file_name"] for one in audit(reference="self").findings if one["score"] > 0.2}
+    assert found == {f"{NAMES[0]}/stray.png", f"{NAMES[0]}/Day/1.png"}
+
+
+def test_a_worker_does_not_embed_with_the_model_that_lay_in_the_folder_before(audit, tmp_path, monkeypatch):
+    monkeypatch.setattr(embeddings._load, "cache_clear", lambda: None)  # as in a worker
+    scores = set()
+    for seed in (1, 2):
+        torch.manual_seed(seed)
+        tiny.dinov2(transformers).save_pretrained(tmp_path / "tuned")
+        report = audit(f"reference.self.backbone={tmp_path}/tuned", reference="self")
+        scores.add((report.folder / "predictions/self.json").read_text())
+    assert len(scores) == 2
+
+
 def test_a_broken_image_is_a_fault_and_a_damaged_store_is_named(audit, tree):
     broken = tree / NAMES[1] / "1.png"
     broken.write_bytes(broken.read_bytes()[:60] + bytes(200) + broken.read_bytes()[260:])

@@ -50,14 +50,15 @@ def embedded(
     name: str, images: Mapping[str, ImageInfo], folder: Path, device: str, workers: Workers
 ) -> Iterator[Embeddings]:
     """Those of `images` that can be read, by the model `name`."""
-    path = folder / f"{stable_hash(model_identity(name)):016x}.sqlite"
+    identity = model_identity(name)
+    path = folder / f"{stable_hash(identity):016x}.sqlite"
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with closing(sqlite3.connect(path)) as store:
             store.execute("CREATE TABLE IF NOT EXISTS vectors (image TEXT PRIMARY KEY, vector BLOB)")
             embeddings = Embeddings(store)
             absent = [(key, image) for key, image in images.items() if key not in embeddings]
-            for rows in workers.map(partial(_embed, name, device), absent, f"Embedding with {name}", _BATCH):
+            for rows in workers.map(partial(_embed, name, identity, device), absent, f"Embedding with {name}", _BATCH):
                 with store:
                     store.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
             _load.cache_clear()
@@ -67,8 +68,10 @@ def embedded(
 
 
 @torch.inference_mode()
-def _embed(name: str, device_name: str, batch: Sequence[tuple[str, ImageInfo]]) -> list[tuple[str, bytes]]:
-    network, device = _load(name, device_name), pick_device(device_name)
+def _embed(
+    name: str, identity: str, device_name: str, batch: Sequence[tuple[str, ImageInfo]]
+) -> list[tuple[str, bytes]]:
+    network, device = _load(name, identity, device_name), pick_device(device_name)
     squares = {
         key: np.array(Image.fromarray(pixels).resize((network.side,) * 2, Image.Resampling.BICUBIC))
         for key, image in batch
@@ -91,7 +94,8 @@ class _Network:
 
 
 @lru_cache(maxsize=1)
-def _load(name: str, device_name: str) -> _Network:
+def _load(name: str, identity: str, device_name: str) -> _Network:
+    """A worker outlives its audit, and by the next another model may lie in the same folder."""
     device = pick_device(device_name)
     with loading_from_hub(name):
         return _timm(name, device) if name.startswith("timm/") else _transformer(name, device)

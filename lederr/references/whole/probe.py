@@ -92,13 +92,16 @@ class Probe:
         self._examples = examples = _Examples.of(labels, classes)
         self._ridges = [_Ridge(vectors, examples) for vectors in embeddings]
         self._searched = np.concatenate([self._joined(keys)[0] for keys, _ in examples.batches(_MOST_SEARCHED)])
-        self.covered = frozenset(np.flatnonzero(examples.targets.sum(0)).tolist())
+        # With its only image left out, a class has no example, and its label would always be doubted.
+        self._is_covered = (examples.targets > 0).sum(0) > 1
+        self.covered = frozenset(np.flatnonzero(self._is_covered).tolist())
 
         parts = [self._opinions(keys) for keys, _ in examples.batches(images_to_fit_on(classes))]
         opinions, signs = map(np.concatenate, zip(*parts, strict=True))
         given = examples.targets[: len(opinions)].toarray()
         usual = np.array([*[2 / len(embeddings)] * len(embeddings), 0.3])
-        self._pool = (OneClass if has_one_label_each(given) else EachClass).fit(opinions, usual, given)
+        pool = OneClass if has_one_label_each(given) else EachClass
+        self._pool = pool.fit(opinions, usual, given * self._is_covered)
         self._usual_signs = np.median(signs, 0), signs.std(0) + 1e-3
 
     def _joined(self, keys: Sequence[str]) -> tuple[NDArray[np.float32], list[NDArray[np.float32]]]:
@@ -123,13 +126,13 @@ class Probe:
 
     def predict(self, keys: Sequence[str]) -> Iterator[Floats]:
         """(C,) for each. Where the classes exclude each other, what it leaves of 1 is the chance of none."""
-        is_covered = np.isin(np.arange(self._examples.targets.shape[1]), list(self.covered))
         with progress("self: predicting", len(keys)) as advance:
             for rows in blocks(len(keys), _BLOCK):
                 opinions, signs = self._opinions(keys[rows])
-                chances = self._pool(opinions) * is_covered
+                chances = self._pool(opinions) * self._is_covered
                 if isinstance(self._pool, OneClass):
                     strangeness = ((signs - self._usual_signs[0]) / self._usual_signs[1]).sum(1, keepdims=True)
-                    chances *= expit(-np.polyval(_STRANGE, strangeness / 2**0.5)) / chances.sum(1, keepdims=True)
+                    totals = chances.sum(1, keepdims=True).clip(1e-300)
+                    chances *= expit(-np.polyval(_STRANGE, strangeness / 2**0.5)) / totals
                 yield from chances
                 advance(len(chances))

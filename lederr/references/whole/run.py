@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+from lederr.formats.faults import counted
 from lederr.references.settings import ReferenceSettings, SiglipSettings
 from lederr.references.store import Coverage, Predicted
 from lederr.references.whole.embeddings import embedded
@@ -52,8 +53,9 @@ def run_probe(
             for at, chances in zip(seen, probe.predict([keys[at] for at in seen]), strict=True):
                 yield at, whole_prediction(images[at], chances)
 
-    classes = len(probe.covered)
-    few = f"The reference `self` had only {len(order):,} images for {classes:,} classes, so expect false findings."
+    classes = len({category for key in order for own in labels[key] for category in own})
+    had = f"{len(order):,} images for {counted(classes, 'class')}"
+    few = f"The reference `self` had only {had}, so expect false findings."
     return Coverage(probe.covered, False, (few,) * (len(order) < _FEW_IMAGES * classes)), predicted()
 
 
