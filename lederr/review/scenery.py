@@ -26,7 +26,7 @@ from lederr.structures import VOID, Entry, ImageInfo, Kind, Layer, Ranked, Regio
 from lederr.structures.finding import class_name
 from lederr.structures.maps import paint_of
 from lederr.structures.masks import crop_of
-from lederr.structures.whole import whole_labels
+from lederr.structures.whole import SHOWS_THE_SAME, whole_labels
 from lederr.support.errors import InputError
 from lederr.support.progress import say
 
@@ -112,7 +112,7 @@ class Scenery:
 
     def twin(self, record: Record) -> int | None:
         """The image with the same picture and another class. Only the finding's reason names it."""
-        name, found, _ = str(record.reason).rpartition(" shows the same picture")
+        name, found, _ = str(record.reason).rpartition(SHOWS_THE_SAME)
         return next(iter(self.audit.report.image_numbers(name)), None) if found else None
 
     def listed(self, number: int) -> Json:

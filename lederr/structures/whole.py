@@ -10,6 +10,7 @@ from lederr.structures.region import Box, Region
 
 MOST_PREDICTED = 20  # classes of one image, so that memory does not follow the length of the class list
 FAINTEST = 1e-5  # a class with a lower score is not kept
+SHOWS_THE_SAME = " shows the same picture, and is labelled "  # in a reason, between an image's name and a class
 _MOST_WITH_SEVERAL = 0.1
 
 

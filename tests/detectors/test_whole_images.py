@@ -54,6 +54,14 @@ def test_the_pairs_that_a_dataset_confuses_are_learned():
     assert ours > plain + 0.02
 
 
+def test_a_softmax_that_is_torn_between_other_classes_suggests_one():
+    truth = np.arange(200) % 5
+    scores = classifier(truth, 9)
+    scores[0] = [0, 0.35, 0.33, 0.32, 0]
+    scores[1:40] = 0.7 * scores[1:40] + 0.06  # so that a rest beyond the first two is usual
+    assert claims(lederr.audit(truth, predictions=scores), 0.2) == {("0", "wrong_class", "0", "1")}
+
+
 def test_a_shared_picture_lacks_a_class_and_a_strange_one_has_none():
     truth = np.arange(200) % 5
     scores = classifier(truth, 9)
@@ -142,6 +150,14 @@ def test_the_reference_decides_between_two_copies(tree, seen, wrong):
     (file := tree.parent / "scores.json").write_text(json.dumps(scores))
     [found] = [one for one in lederr.audit(tree, task="classes", predictions=file).findings if one["score"] > 0.2]
     assert (found["file_name"], found["suggested"], found["pattern"]) == (wrong, seen, "labelled_two_ways")
+
+
+@pytest.mark.parametrize(("ways", "count"), [(6, 5), (7, 0)])
+def test_a_picture_under_many_classes_is_a_placeholder(tmp_path, ways, count):
+    for at in range(ways):
+        (tmp_path / f"class {at}").mkdir()
+        picture(0).save(tmp_path / f"class {at}" / "not available.png")
+    assert len(lederr.audit(tmp_path, task="classes", reference="none").findings) == count
 
 
 def test_where_the_classes_differ_by_a_speck_lookalikes_are_no_errors(tree):

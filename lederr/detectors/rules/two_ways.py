@@ -21,8 +21,8 @@ from lederr.structures.overlap import Pairs, box_pairs
 from lederr.support.errors import InputError
 
 TWO_WAYS = "labelled_two_ways"
+MOST_VERSIONS = 6  # a picture with more labellings than this is a placeholder, such as a black frame
 
-_MOST_VERSIONS = 6  # a picture with more labellings than this is a placeholder, such as a black frame
 _MOST_VERSIONS_OF_A_BLANK = 2
 _MATCH, _NEAR = 0.5, 0.1  # the IoU of one label drawn twice, and of one that has slipped
 # One side is wrong. Objects are overlooked more often than invented; otherwise either side may be the one.
@@ -43,7 +43,7 @@ def differences(classes: Classes, min_area: int, copies: dict[int, Entry]) -> li
     for position, entry in copies.items():
         with suppress(InputError):  # the audit lists it as a fault
             by_labels[layer_hash(entry.labels.load(), classes.names)].append(position)
-    if not 1 < len(by_labels) <= _MOST_VERSIONS:
+    if not 1 < len(by_labels) <= MOST_VERSIONS:
         return []
     if len(by_labels) > _MOST_VERSIONS_OF_A_BLANK and _is_blank(next(iter(copies.values())).image):
         return []

@@ -28,6 +28,7 @@ _USUAL_SLIPS = 4  # as many plain errors as this, spread over all the other clas
 _STRANGE_FROM = 0.95  # a quantile of strangeness, at which ...
 _STRAYS = 0.1  # ... an image of no class is this much as likely as a wrong class
 _WEAKER_SIGN, _STRANGEST = np.array([0, 2]), 6  # in log odds: a hard image has flat scores too
+_ROUNDING = 2e-3  # of the sum of an image's scores
 _BESIDE_THE_LABEL = 0.06  # the chance that a class which shares a softmax with the label is in the picture too
 _RULES_SHARE = 0.25  # of the plain margin, as odds make too much of scores that are all but zero
 _EXTRA_LABEL_ODDS = 0.05
@@ -69,6 +70,7 @@ class OneLabel:
         rate = self.pool.error_rate
         wrong = rate / (1 - rate) * flips * chances / own * ~is_given
         strange = (_strangeness(scores) - self.usual_strangeness - _WEAKER_SIGN).max(1).clip(max=_STRANGEST)
+        may_stray = (scores.sum(1) < 1 - _ROUNDING) | (strange > 0)  # a softmax that is torn still names a class
         stray = rate * _STRAYS * np.exp(strange) * self.shares[given] / own[:, 0]
         if self.presence:
             beside = np.minimum(self.presence.errors(self.presence(odds_opinions([scores])[0]), is_given), scores)
@@ -86,7 +88,7 @@ class OneLabel:
                 continue
             right, doubt = int(np.where(is_given[row], -1, wrong[row]).argmax()), doubts[row]
             claims = [Claim(Kind.SPURIOUS, first, None, doubt, NO_CLASS)]
-            if chances[row, right] >= expit(strange[row]) and not is_given[row, right]:
+            if (chances[row, right] >= expit(strange[row]) or not may_stray[row]) and not is_given[row, right]:
                 claims = [Claim(Kind.WRONG_CLASS, first, right, doubt)]
             others = beside[row] * ~is_given[row]
             for other in np.flatnonzero(others >= min_score).tolist():
@@ -107,7 +109,7 @@ class OneLabel:
 def _strangeness(scores: Floats) -> Floats:
     """(N, 2) in log odds: what the reference gives to no class at all, and what to none of its first two."""
     firsts = np.sort(scores, 1)[:, -2:].sum(1)
-    return logit((1 - np.column_stack([scores.sum(1), firsts])).clip([2e-3, 0.02], 0.99))
+    return logit((1 - np.column_stack([scores.sum(1), firsts])).clip([_ROUNDING, 0.02], 0.99))
 
 
 def _plain_errors(chances: Floats, is_given: NDArray[np.bool_]) -> Floats:

@@ -9,10 +9,10 @@ from scipy.special import softmax
 
 from lederr.detectors.candidates import Scope
 from lederr.detectors.rules.twins import CERTAIN, DUPLICATE
-from lederr.detectors.rules.two_ways import TWO_WAYS
+from lederr.detectors.rules.two_ways import MOST_VERSIONS, TWO_WAYS
 from lederr.detectors.whole.lookalikes import lookalikes
 from lederr.structures import Dataset, Entry, Finding, Kind, Layer, Region, Sample
-from lederr.structures.whole import class_scores, frame_of
+from lederr.structures.whole import SHOWS_THE_SAME, class_scores, frame_of
 from lederr.support.workers import Workers
 
 _ONE_MORE_COPY = 9  # multiplies the odds of its label
@@ -76,6 +76,8 @@ def _repeats(labels: Layer, names: Sequence[str]) -> Iterator[Finding]:
 def _differences(copies: dict[int, Sample], names: Sequence[str]) -> Iterator[tuple[int, Finding]]:
     """Each on one side only, so that accepting them all makes the copies agree."""
     classes = {at: {label.category for label in one.labels.regions} for at, one in copies.items()}
+    if len({*map(frozenset, classes.values())}) > MOST_VERSIONS:
+        return
     counts = Counter(category for own in classes.values() for category in own)
     given = sorted(counts, key=names.__getitem__)
     holder = {one: min(copies[at].image.name for at in copies if one in classes[at]) for one in given}
@@ -86,7 +88,7 @@ def _differences(copies: dict[int, Sample], names: Sequence[str]) -> Iterator[tu
         chance_of, given = dict(zip(given, chances.tolist(), strict=True)), [given[chances.argmax()]]
     for at, sample in copies.items():
         for other in (one for one in given if one not in classes[at]):
-            reason = f"{holder[other]} shows the same picture, and is labelled {names[other]}."
+            reason = f"{holder[other]}{SHOWS_THE_SAME}{names[other]}."
             if is_single and classes[at]:
                 label = sample.labels.regions[0]
                 finding = Finding(Kind.WRONG_CLASS, label, other, score=1 - chance_of[label.category])
