@@ -137,7 +137,8 @@ class WholeRun:
         vectors = []
         for name in (reference.self.backbone, self.settings.voting.siglip.model):
             with embedded(name, {}, reference.self.cache or self.out / EMBEDDINGS, "cpu", self.workers) as store:
-                offsets: Floats = store[keys] - store[keys].mean(0, np.float64)
+                offsets: Floats = store[keys].astype(np.float64)
+            offsets -= offsets.mean(0)
             vectors.append(offsets / np.linalg.norm(offsets, axis=1, keepdims=True))
         return vectors
 

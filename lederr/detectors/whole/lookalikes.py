@@ -52,7 +52,7 @@ def _looks_of(images: Sequence[ImageInfo]) -> NDArray[np.void]:
     for at, image in enumerate(images):
         if (pixels := readable_image(image)) is not None:
             small = Image.fromarray(pixels).resize((32, 32), Image.Resampling.BICUBIC)
-            greys, colours = np.ravel(small.convert("L").reduce(2)), np.ravel(small.reduce(8))
+            greys, colours = np.asarray(small.convert("L").reduce(2)).ravel(), np.asarray(small.reduce(8)).ravel()
             is_picture = np.ptp(greys) > 8  # one flat colour stands in for any image
             looks[at] = np.packbits(imagehash.phash(small).hash).view(np.uint64)[0], greys, colours, is_picture
     return looks
