@@ -11,7 +11,7 @@ from typing import Any
 import msgspec
 
 from lederr.audits.audit import Audit, audits_behind
-from lederr.audits.files import MADE_FOR, PREDICTIONS
+from lederr.audits.files import FORMAT_VERSION, MADE_FOR, PREDICTIONS
 from lederr.evaluation.images import by_content
 from lederr.formats import names_are_rows, read_predictions
 from lederr.formats.memory import predictions_from_memory
@@ -28,6 +28,7 @@ class _MadeFor(msgspec.Struct):
     source: str
     is_by_order: bool
     images: list[tuple[str, str | None, tuple[int, ...]]]  # each one's name, `pixels_hash` and rows
+    format_version: int = FORMAT_VERSION
 
 
 class GivenPredictions:
