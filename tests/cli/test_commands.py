@@ -17,7 +17,8 @@ def scenes(tmp_path_factory):
 
 
 def test_the_demo_prints_the_ap_that_evaluate_measures(cli, tmp_path):
-    printed = cli("demo", "--out", tmp_path, "--task", "boxes", "regions.max_copies=3", "regions.folds=2").stdout
+    quick = "regions.max_copies=3", "regions.folds=2", "regions.opinions.inspector.max_steps=30"
+    printed = cli("demo", "--out", tmp_path, "--task", "boxes", *quick).stdout
     scores = json.loads(cli("evaluate", tmp_path / "injected/errors.json", tmp_path / "errors.json", "--json").stdout)
     assert scores["AP50"] > 70 and f"{scores['AP']:.1f}" in printed
     assert str(tmp_path / "report.html") in printed

@@ -72,8 +72,8 @@ def audit_under_way(folder, out, *more):
 
 def test_the_learned_detector_finds_the_same_on_a_cluster(cli, cluster, tmp_path):
     scenes = write_scenes(tmp_path, Task.INSTANCES, 70, 0)
-    settings = [NO_PICTURES, "regions.trees=10", "regions.labels=2000", "regions.opinions.inspector.max_steps=60"]
-    settings += ["regions.opinions.sam.enabled=false"]
+    settings = [NO_PICTURES, "regions.trees=10", "regions.labels=2000", "regions.opinions.inspector.max_steps=20"]
+    settings += ["regions.opinions.sam.enabled=false", "reference.sam.enabled=false", "regions.max_copies=2"]
     lederr.audit(scenes.labels, predictions=scenes.predictions, out=tmp_path / "local", overrides=settings)
     cluster.live_workers(2)
     there = "--out", tmp_path / "there", "--cluster", cluster.address

@@ -31,7 +31,9 @@ class Hand:
 
     def take(self, key):
         self.page.keyboard.press(key)
-        expect(self.page.locator(f"#single .tools [data-key={key}]")).to_have_attribute("aria-pressed", "true")
+        expect(self.page.locator(f"#single .tools [data-tool][data-key={key}]")).to_have_attribute(
+            "aria-pressed", "true"
+        )
 
     def drag(self, *points):
         self.page.mouse.move(*self.at(points[0]))
