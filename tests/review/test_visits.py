@@ -1,6 +1,9 @@
 """Coming to the page, and coming back: names, links, tokens, restarts and new samples."""
 
 import re
+from contextlib import suppress
+
+from playwright.sync_api import Error as PlaywrightError
 
 import lederr
 from tests.review.browsing import answer, expect, expect_finding, opened, settle, verdicts
@@ -83,7 +86,8 @@ def test_a_sample_is_picked_up_keeps_a_yes_and_ends_with_what_to_run(browser, fr
         expect_finding(page, findings_in(folder)[0])
         lederr.estimate(folder, draw=8)
         drawn = findings_in(folder, "sample.json")
-        page.evaluate("dispatchEvent(new Event('focus'))")  # back from the terminal
+        with suppress(PlaywrightError):  # the page may reload before the call returns
+            page.evaluate("dispatchEvent(new Event('focus'))")  # back from the terminal
         expect(page.locator("#total")).to_have_text(f"of {len(drawn)} in the sample")
         flagged = next(one for one in drawn if one["kind"] not in ("missing", "unflagged"))
         for one in drawn:
