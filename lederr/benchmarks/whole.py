@@ -20,6 +20,7 @@ from lederr.evaluation.leaderboard import Figures
 from lederr.formats import read_labels, read_predictions
 from lederr.references.gathering import gather_predictions
 from lederr.references.run import EMBEDDINGS, SELF, SIGLIP
+from lederr.reports.overview import least_worth_a_look
 from lederr.structures import Dataset, Finding, Kind, Predictions, Task
 from lederr.structures.boxes import Floats
 from lederr.structures.studied import image_key
@@ -33,7 +34,7 @@ _DETECTORS = DEFAULT, "difference", "confident"
 _CLEANLABS_SCORES = "self_confidence", "normalized_margin"
 _STRENGTHS = 1, 10, 100  # of its logistic regression. cleanlab gets whichever turns out best, and its better score
 _CROWD_AGREES = 3
-_WORTH_A_LOOK = 0.2
+_WORTH_A_LOOK = least_worth_a_look(scores_are_chances=True)
 
 
 @dataclass(frozen=True)

@@ -1,12 +1,12 @@
 """The default detector for whole images: each score is a chance, given the reference and the dataset's own errors."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 import numpy as np
 
-from lederr.detectors.candidates import Scope
-from lederr.detectors.whole.claims import COLUMNS, Beliefs, Claim, tables
+from lederr.detectors.whole.baselines import Margin
+from lederr.detectors.whole.claims import Beliefs, Claim, tables
 from lederr.detectors.whole.one_label import OneLabel
 from lederr.references.whole.pools import EachClass, images_to_fit_on, odds_opinions
 from lederr.structures import Dataset, Finding, Kind, Sample
@@ -18,13 +18,7 @@ from lederr.support.workers import Workers
 _BOTH_LIKELY = 0.5
 
 
-@dataclass
-class WholeImages:
-    scope: Scope
-    min_score: float
-    needs_images: bool = field(default=False, init=False)
-    notices: list[str] = field(default_factory=list, init=False)
-    columns: tuple[str, ...] = field(default=COLUMNS, init=False)
+class WholeImages(Margin):
     scores_are_chances = True
 
     def fit(self, dataset: Dataset, workers: Workers) -> None:

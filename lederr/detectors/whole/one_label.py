@@ -14,6 +14,7 @@ from scipy import sparse
 from scipy.special import expit, logit
 
 from lederr.detectors.base import batch_size
+from lederr.detectors.rules.twins import TWO_CLASSES
 from lederr.detectors.whole.claims import NO_CLASS, SECOND_CLASS, UNLABELLED, Beliefs, Claim, tables
 from lederr.references.whole.pools import EachClass, OneClass, log_opinions, odds_opinions
 from lederr.references.whole.vote import UNNAMED
@@ -103,7 +104,7 @@ class OneLabel:
     def _extra_labels(self, given: NDArray[np.intp], first: int, scores: Floats, chances: Floats) -> Iterator[Claim]:
         for other in given[given != first].tolist():
             odds = _EXTRA_LABEL_ODDS * chances[first] / chances[other] * (1 - scores[other])
-            yield Claim(Kind.SPURIOUS, other, None, odds / (1 + odds), "two_classes")
+            yield Claim(Kind.SPURIOUS, other, None, odds / (1 + odds), TWO_CLASSES)
 
 
 def _strangeness(scores: Floats) -> Floats:
